@@ -1,0 +1,154 @@
+# shellcheck shell=bash
+# Installs what is missing: system packages through apt, everything else into one cache folder.
+#
+# All checkouts share the cache. It lies outside the home folder, and anyone can read it, because some tests
+# run a .NET runtime from it as another user.
+
+cache=${CLRLENS_CACHE:-/var/tmp/clrlens-cache-$EUID}
+
+build_packages=(
+    gcc g++ cmake ninja-build pkg-config
+    libjansson-dev libevent-dev libssl-dev zlib1g-dev libminizip-dev libsqlite3-dev libxxhash-dev libcmocka-dev
+)
+test_packages=(
+    clang clang-format clang-tidy shellcheck mypy git util-linux
+    python3-pytest python3-pytest-xdist python3-pytest-timeout python3-jsonschema
+)
+
+# The exit status of `setup` for something that this machine has no way to get.
+unavailable=4
+
+# Installs those of the Debian packages that are not there yet.
+apt_install() {
+    if ! have apt-get; then
+        say "no apt here, so install your system's equivalents of these if the next step fails: $*"
+        return
+    fi
+    local installed package missing=() as_root=()
+    installed=$(dpkg-query -W -f '<${db:Status-Status} ${Package}>' "$@" 2>/dev/null || true)
+    for package; do
+        [[ $installed == *"<installed $package>"* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    if ((EUID != 0)); then
+        have sudo || die "packages are missing, and so is sudo" "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "installing ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    "${apt[@]}" update >&2 || say "cannot refresh the package lists; trying with the old ones"
+    quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}
+
+# The sanitizers' and libFuzzer's libraries. Some distributions ship them inside clang, others apart from it.
+install_clang_runtime() {
+    compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" >/dev/null ||
+        apt_install "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev"
+}
+
+open_cache() {
+    [[ -d $cache ]] || (umask 022 && mkdir -p "$cache")
+    # Programs are run from it, so in a folder as public as /var/tmp it has to be our own.
+    [[ -n ${CLRLENS_CACHE-} || (-O $cache && ! -L $cache) ]] ||
+        die "$cache is not yours" "set CLRLENS_CACHE to another folder"
+}
+
+# cached NAME INSTALLER [ARG...]: calls `INSTALLER $cache/NAME ARG...`, unless that has succeeded before.
+# A second run waits for the first, and an interrupted installation starts afresh.
+cached() {
+    local folder=$cache/$1 installer=$2
+    shift 2
+    open_cache
+    [[ ! -e $folder/.complete ]] || return 0
+    (
+        umask 022
+        flock 9
+        [[ ! -e $folder/.complete ]] || exit 0
+        say "installing $folder"
+        rm -rf "$folder"
+        "$installer" "$folder" "$@" 9>&-
+        touch "$folder/.complete"
+    ) 9>"$folder.lock"
+}
+
+needs() {
+    have "$1" && return
+    printf 'error: %s needs %s, which is not on PATH\n' "$2" "$1" >&2
+    exit "$unavailable"
+}
+
+from_conda() {
+    needs micromamba "installing $2"
+    quietly micromamba create -y -q -p "$1" --override-channels -c conda-forge "$2"
+}
+
+from_nuget() {
+    use_sdk
+    quietly dotnet tool install "$2" --version "$3" --tool-path "$1"
+}
+
+from_npm() {
+    have npm || apt_install nodejs npm
+    needs npm "installing ${*:2}"
+    mkdir "$1"
+    quietly npm install --prefix "$1" --no-audit --no-fund --ignore-scripts "${@:2}"
+}
+
+have_sdk() { have dotnet && dotnet --list-sdks | grep -E '^([89]|[1-9][0-9])\.' >/dev/null; }
+
+# Leaves a .NET SDK on PATH: the one that was there, or else conda-forge's.
+use_sdk() {
+    have_sdk && return
+    cached sdk-10 from_conda dotnet=10
+    export DOTNET_ROOT=$cache/sdk-10/lib/dotnet
+    PATH=$DOTNET_ROOT:$PATH
+}
+
+# Prints the `dotnet` host of a runtime with ASP.NET Core. The newest is the SDK's own, where it has it.
+runtime_host() {
+    if [[ $1 == 10 ]] && have dotnet && dotnet --list-runtimes | grep '^Microsoft.AspNetCore.App 10\.' >/dev/null; then
+        realpath "$(command -v dotnet)"
+    else
+        cached "runtime-$1" from_conda "dotnet-aspnetcore=$1"
+        echo "$cache/runtime-$1/lib/dotnet/dotnet"
+    fi
+}
+
+# setup NAME: makes sure of one thing, and prints its path if it has one. Versions are pinned here.
+setup() {
+    case $1 in
+    build) apt_install "${build_packages[@]}" ;;
+    test)
+        apt_install "${build_packages[@]}" "${test_packages[@]}"
+        install_clang_runtime
+        ;;
+    cache) open_cache && echo "$cache" ;;
+    sdk)
+        use_sdk
+        realpath "$(command -v dotnet)"
+        ;;
+    runtime-3.1 | runtime-[689] | runtime-10) runtime_host "${1#runtime-}" ;;
+    dotnet-trace | dotnet-counters | dotnet-stack | dotnet-gcdump | dotnet-dump)
+        local version=10.0.750501
+        cached "$1-$version" from_nuget "$1" "$version"
+        echo "$cache/$1-$version/$1"
+        ;;
+    ruff)
+        if have ruff && ! have micromamba; then
+            command -v ruff
+        else
+            cached ruff-0.16.9 from_conda ruff=0.16.9
+            echo "$cache/ruff-0.16.9/bin/ruff"
+        fi
+        ;;
+    speedscope) npm_package speedscope 1.25.0 ;;
+    pprof-format) npm_package pprof-format 2.4.0 ;;
+    *) die "nothing is called '$1'" "see $root/scripts/setup --help" ;;
+    esac
+}
+
+npm_package() {
+    cached "$1-$2" from_npm "$1@$2"
+    echo "$cache/$1-$2/node_modules/$1"
+}

@@ -1,0 +1,1 @@
+"""What the end-to-end tests share. conftest.py turns most of it into fixtures."""

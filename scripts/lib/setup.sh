@@ -144,7 +144,7 @@ setup() {
         ;;
     speedscope) npm_package speedscope 1.25.0 ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;
-    *) die "nothing is called '$1'" "see $root/scripts/setup --help" ;;
+    *) die "nothing is called '$1'" "see scripts/setup --help" ;;
     esac
 }
 

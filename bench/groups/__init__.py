@@ -1,0 +1,1 @@
+"""A module for each group of rows. bench/run finds them here, and calls their `rows()`."""

@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.21)
+project(clrlens VERSION 0.1.0 LANGUAGES C)
+
+option(CLRLENS_STATIC "Link one static file" OFF)
+option(CLRLENS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CLRLENS_TESTS "Build the unit tests" OFF)
+option(CLRLENS_FUZZ "Build the fuzzers (needs clang)" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_FLAGS_DEBUG "-O1 -g")
+include_directories(src)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CLRLENS_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wundef
+                    -Wwrite-strings -Wno-missing-field-initializers -Wno-format-nonliteral -fstack-protector-strong)
+
+if(CLRLENS_STATIC)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+    add_compile_options(-ffunction-sections -fdata-sections)
+    add_link_options(-static -s -Wl,--gc-sections)
+endif()
+if(CLRLENS_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+if(CLRLENS_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core)
+
+# A layer is a folder under src/. scripts/check-layers holds the includes to the same order.
+function(layer name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+layer(base PkgConfig::minizip PkgConfig::zlib PkgConfig::xxhash m)
+layer(model base)
+layer(formats model)
+layer(cli formats)
+
+add_executable(clrlens src/cli/main.c)
+target_link_libraries(clrlens PRIVATE cli)
+
+# A link named dotnet-X acts as `clrlens X`.
+foreach(tool trace)
+    add_custom_command(TARGET clrlens POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink clrlens dotnet-${tool})
+endforeach()
+
+enable_testing()
+add_subdirectory(tests)

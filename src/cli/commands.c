@@ -1,0 +1,24 @@
+#include "cli/commands.h"
+
+static const struct command trace_command = {
+    .name = "trace",
+    .summary = "record and convert traces, as dotnet-trace does",
+    .subcommands =
+        (const struct command *const[]){
+            NULL,
+        },
+};
+
+const struct command clrlens_command = {
+    .name = "clrlens",
+    .summary = "record and explain what a .NET process is doing",
+    .subcommands =
+        (const struct command *const[]){
+            &trace_command,
+            NULL,
+        },
+    .details = "Start with:\n"
+               "  clrlens ps\n"
+               "  clrlens trace collect -p PID --duration 30s\n"
+               "  clrlens report trace.nettrace\n",
+};

@@ -1,0 +1,9 @@
+// The command table. Each command has a file of its own.
+#pragma once
+#include "cli/command.h"
+
+extern const struct command clrlens_command;
+
+extern const struct command report_command;
+extern const struct command trace_convert_command;
+extern const struct command trace_report_command;

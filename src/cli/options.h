@@ -1,0 +1,10 @@
+// Parses a command's words by its option tables.
+//
+// Not getopt_long, because scripts written for Microsoft's tools say `--name:value` and `--flag false` as well as
+// `--name value` and `--name=value`, and because an abbreviation that works today would break when an option is added.
+#pragma once
+#include "cli/command.h"
+
+// Text in `args` and `call` points into `words`. Call options_release afterwards, also after an error.
+struct error *options_parse(const struct command *command, char *const *words, void *args, struct invocation *call);
+void options_release(const struct command *command, void *args, struct invocation *call);

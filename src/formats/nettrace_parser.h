@@ -1,0 +1,26 @@
+// Reads nettrace 4 and 5 from bytes that its caller feeds it, in pieces of any size. It never waits and never seeks.
+//
+// Events reach the sink a whole block at a time, in the stream's order, which is not time order. Memory is one block,
+// the event types, and the stacks since the last sequence point.
+#pragma once
+#include "base/error.h"
+#include "model/event.h"
+
+struct nettrace_parser;
+
+// Copies `sink`.
+struct nettrace_parser *nettrace_parser_create(const struct event_sink *sink);
+void nettrace_parser_destroy(struct nettrace_parser *parser);
+DEFINE_AUTO(nettrace_parser)
+
+// After an error, and after the stream's end tag, further bytes are ignored. What was delivered before an error holds.
+struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *data, size_t size);
+
+struct nettrace_progress {
+    bool has_header;
+    bool ended;           // the end tag has come: the stream is whole
+    uint64_t whole_bytes; // the length of the prefix that ends with the last sound object
+    uint64_t events;
+    uint64_t missing_stacks; // events that named a stack which the stream did not hold
+};
+const struct nettrace_progress *nettrace_parser_progress(const struct nettrace_parser *parser);

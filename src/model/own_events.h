@@ -1,0 +1,39 @@
+// The events of clrlens's own provider, which describe a recording from inside it.
+//
+// They carry field descriptions, so any reader can show them, and ours reads them by name: a later version may add
+// fields and events, and never changes the meaning of one. They have the thread id OWN_THREAD and the empty stack,
+// because Microsoft's topN takes every other described event for a sample of its thread.
+#pragma once
+#include <stdint.h>
+
+#define OWN_PROVIDER "Clrlens"
+#define OWN_THREAD UINT64_C(0xffffffff)
+
+enum { OWN_FORMAT_VERSION = 1 };
+
+enum own_event {
+    // Opens every recording.
+    //   FormatVersion u32, Tool str, App str, CommandLine str, Runtime str
+    //   Profiles str: comma-separated, as asked for
+    //   Providers str: `Name:0xKEYWORDS:LEVEL`, comma-separated, one for each session that has it, without arguments
+    //   Sampler str: "none" or "runtime"; FrequencyHz u32: 0 where the runtime chooses
+    //   CpuQuota f64: in cores; MemoryLimit u64: in bytes; both 0 for none
+    OWN_RECORDING_STARTED = 1,
+
+    // Each second, for each thread that is new or has run. Times are totals since the thread began.
+    //   ThreadId u32, Name str, CpuNs u64, SystemNs u64
+    OWN_THREAD_TIMES = 2,
+
+    // Each second: the process's and its cgroup's accounts. Times are totals.
+    //   CpuNs u64, ResidentBytes u64, and the cgroup's memory, throttling and pressure
+    OWN_RESOURCES = 3,
+
+    // Something that every reader of this recording should know. It becomes a warning.
+    //   Code str, Message str
+    OWN_NOTICE = 4,
+
+    // Closes a recording. Without it, clrlens was killed or could not write.
+    //   Reason str: such as "duration", "signal" or "target-exited"
+    //   Complete bool32: false if the last events may be missing, as when the target was killed
+    OWN_RECORDING_ENDED = 5,
+};

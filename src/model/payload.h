@@ -1,0 +1,47 @@
+// Decodes an event's payload by its type's fields. Code that knows a layout by heart uses event_payload instead.
+#pragma once
+#include "base/json.h"
+#include "model/event.h"
+
+// One field of one event.
+struct payload_value {
+    const struct event_field *field;
+    struct cursor bytes; // exactly the value's; for an array, its elements'
+    uint64_t length;     // an array's
+    uint8_t pointer_size;
+};
+
+// Steps through the fields of an event, the members of a struct or the elements of an array.
+struct payload_walk {
+    struct cursor bytes; // `overrun` tells that the payload ended inside a field
+    const struct event_field *fields;
+    uint64_t index, count;
+    bool repeats;
+    uint8_t pointer_size;
+    uint32_t counts[16]; // the first fields' values, for arrays whose length they hold
+};
+
+struct payload_walk payload_walk(const struct event *event);
+struct payload_walk payload_walk_inside(const struct payload_value *value);
+bool payload_next(struct payload_walk *walk, struct payload_value *out);
+
+// Finds a field by name, in any letter case, inside structs too.
+bool payload_find(const struct event *event, const char *name, struct payload_value *out);
+
+// A number or truth value of any width. Other types give 0.
+int64_t payload_value_integer(const struct payload_value *value);
+double payload_value_number(const struct payload_value *value);
+
+// Appends any value: a string as it is, a struct or array as JSON.
+void payload_value_text(const struct payload_value *value, struct buffer *out);
+
+// The same by name. A field that is not there gives 0, or appends nothing.
+int64_t payload_integer(const struct event *event, const char *name);
+double payload_number(const struct event *event, const char *name);
+void payload_text(const struct event *event, const char *name, struct buffer *out);
+
+// Every field, as one object. A payload that has no description, or does not fit it, also gets `_raw`, in hexadecimal.
+void payload_json(const struct event *event, struct json *json);
+
+// 8-4-4-4-12 hexadecimal digits.
+void guid_put(struct buffer *out, const struct guid *guid);

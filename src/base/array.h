@@ -29,8 +29,9 @@
 // The address of item `index`, which is added, with all before it, if need be.
 #define array_at(array, index) (array_extend(array, (size_t)(index) + 1), &(array)->items[index])
 
-#define array_each(item, array) /* NOLINTNEXTLINE(*-macro-parentheses) */ \
-    for (__typeof__((array)->items) item = (array)->items; (item) && (item) < (array)->items + (array)->count; (item)++)
+#define array_each(item, array) /* NOLINTNEXTLINE(*-macro-parentheses) */                                          \
+    for (__typeof__((array)->items + 0) item = (array)->items; (item) && (item) < (array)->items + (array)->count; \
+         (item)++)
 
 #define array_sort(array, compare) \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) : (void)0)

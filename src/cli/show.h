@@ -1,0 +1,32 @@
+// Prints a report, and holds the options that every command with a result shares.
+#pragma once
+#include "cli/command.h"
+#include "model/report.h"
+
+enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_CSV };
+
+struct show_args {
+    enum show_format format;
+    const char *output;
+    const char *table;
+    const char *sort;
+    int64_t top; // 0 if not given
+
+    // Set by the command, not by an option.
+    bool is_listing; // text has every row, and nothing but the rows unless it goes to a terminal
+};
+
+// --format and --output.
+extern const struct option_spec show_options[];
+
+// --top, --sort and --table, into the same struct.
+extern const struct option_spec show_table_options[];
+
+// How many rows of a table will be shown.
+size_t show_row_limit(const struct show_args *args);
+
+// Sorts and cuts the report's tables as asked, and writes it. Warnings that the format has no place for, or that go to
+// a file, are printed on standard error.
+struct error *show_report(struct report *report, const struct show_args *args);
+
+void show_warnings(const struct report *report);

@@ -1,5 +1,7 @@
 """Reading a recording: `report` and `trace convert`."""
 
+import contextlib
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,14 +13,28 @@ from table import Row, compare, scaling
 HOT_METHOD = "Catalog.EditDistance"
 
 
-def on_file(program: Path, file: Path, *command: str, runs: int = 1, prints: str = "") -> Cost:
-    """Runs `command` on `file`, as FILE, in a new folder, so that the peer finds no index from an earlier run."""
+@contextlib.contextmanager
+def folder_with(file: Path) -> Iterator[Path]:
+    """A new folder with `file` in it as FILE, so that the peer finds no index from an earlier run."""
     with file.open("rb") as stream:  # into the page cache, for both sides alike
         while stream.read(1 << 20):
             pass
     with tools.scratch() as folder:
         (folder / "FILE").hardlink_to(file)
-        return measure(program, *command, folder=folder, runs=runs, prints=prints)
+        yield folder
+
+
+def report(file: Path, *command: object, runs: int = 1, prints: str = HOT_METHOD) -> Cost:
+    with folder_with(file) as folder:
+        return measure(*command, folder=folder, runs=runs, prints=prints)
+
+
+def convert(file: Path, *tool: object, runs: int = 1) -> Cost:
+    with folder_with(file) as folder:
+        cost = measure(*tool, "convert", "FILE", "--format", "speedscope", "-o", "out", folder=folder, runs=runs)
+        if subprocess.run(["grep", "-qF", HOT_METHOD, folder / "out.speedscope.json"]).returncode != 0:
+            raise RuntimeError(f"what {tool[0]} converted does not name {HOT_METHOD}")
+        return cost
 
 
 def rows() -> Iterator[Row]:
@@ -27,15 +43,13 @@ def rows() -> Iterator[Row]:
     size, large_size = (f"{file.stat().st_size / inputs.MB:,.0f} MB" for file in (small, large))
     size_ratio = large.stat().st_size / small.stat().st_size
 
-    report = on_file(ours, small, "report", "FILE", runs=7, prints=HOT_METHOD)
-    top = on_file(peer, small, "report", "FILE", "topN", prints="Top 5 Functions")
-    yield compare(f"`report` against `topN`, {size} of samples", report, top, times=100, within_mib=64)
-    tenfold = on_file(ours, large, "report", "FILE", runs=3, prints=HOT_METHOD)
-    yield scaling(f"`report`, {large_size}", report, tenfold, size_ratio=size_ratio, flat_memory=True)
+    our_cost = report(small, ours, "report", "FILE", runs=7)
+    peer_cost = report(small, peer, "report", "FILE", "topN", prints="Top 5 Functions")
+    yield compare(f"`report` against `topN`, {size} of samples", our_cost, peer_cost, times=100, within_mib=64)
+    tenfold = report(large, ours, "report", "FILE", runs=3)
+    yield scaling(f"`report`, {large_size}", our_cost, tenfold, size_ratio=size_ratio, flat_memory=True)
 
-    command = ("convert", "FILE", "--format", "speedscope", "--output", "out.speedscope.json")
-    convert = on_file(ours, small, "trace", *command, runs=7)
-    theirs = on_file(peer, small, *command, prints="Conversion complete")
-    yield compare(f"`trace convert` to speedscope, {size}", convert, theirs, times=50, within_mib=128)
-    tenfold = on_file(ours, large, "trace", *command, runs=3)
-    yield scaling(f"`trace convert`, {large_size}", convert, tenfold, size_ratio=size_ratio, flat_memory=False)
+    our_cost, peer_cost = convert(small, ours, "trace", runs=7), convert(small, peer)
+    yield compare(f"`trace convert` to speedscope, {size}", our_cost, peer_cost, times=50, within_mib=128)
+    tenfold = convert(large, ours, "trace", runs=3)
+    yield scaling(f"`trace convert`, {large_size}", our_cost, tenfold, size_ratio=size_ratio, flat_memory=False)

@@ -13,7 +13,7 @@ static class Work
     [DllImport("libc", EntryPoint = "gettid")]
     public static extern int ThreadId();
 
-    // Keeps a CPU busy for this much wall time.
+    // Keeps a CPU busy for this much wall time. It seldom reads the clock: that call attracts samples.
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static int Spin(int milliseconds)
     {
@@ -21,7 +21,7 @@ static class Work
         ulong state = 1;
         int rounds = 0;
         for (; Stopwatch.GetTimestamp() < end; rounds++)
-            for (int i = 0; i < 100_000; i++)
+            for (int i = 0; i < 1_000_000; i++)
                 state = state * 6364136223846793005 + (state >> 29);
         Result = state;
         return rounds;

@@ -84,7 +84,7 @@ from_conda() {
 }
 
 from_nuget() {
-    use_sdk
+    use_sdk 8
     quietly dotnet tool install "$2" --version "$3" --tool-path "$1"
 }
 
@@ -95,11 +95,16 @@ from_npm() {
     quietly npm install --prefix "$1" --no-audit --no-fund --ignore-scripts "${@:2}"
 }
 
-have_sdk() { have dotnet && dotnet --list-sdks | grep -E '^([89]|[1-9][0-9])\.' >/dev/null; }
+# Prints the major version of the newest SDK on PATH, or 0.
+sdk_version() {
+    local newest=
+    ! have dotnet || newest=$(dotnet --list-sdks | tail -n 1)
+    echo $((${newest%%.*} + 0))
+}
 
-# Leaves a .NET SDK on PATH: the one that was there, or else conda-forge's.
+# use_sdk VERSION: leaves a .NET SDK of at least that version on PATH: the one that was there, or conda-forge's.
 use_sdk() {
-    have_sdk && return
+    (($(sdk_version) < $1)) || return 0
     cached sdk-10 from_conda dotnet=10
     export DOTNET_ROOT=$cache/sdk-10/lib/dotnet
     PATH=$DOTNET_ROOT:$PATH
@@ -125,7 +130,7 @@ setup() {
         ;;
     cache) open_cache && echo "$cache" ;;
     sdk)
-        use_sdk
+        use_sdk 8
         realpath "$(command -v dotnet)"
         ;;
     runtime-3.1 | runtime-[689] | runtime-10) runtime_host "${1#runtime-}" ;;

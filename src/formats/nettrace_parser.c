@@ -25,7 +25,8 @@ struct nettrace_parser {
     struct event_sink sink;
     struct nettrace_progress progress;
     struct stream_header header;
-    bool failed;
+    bool failed, tolerates_damage;
+    bool searching;        // for the first sound block behind some damage
     struct buffer pending; // the start of an object whose rest has not come
     size_t wanted;         // how long `pending` must be for another try to be worthwhile
 
@@ -74,6 +75,11 @@ void nettrace_parser_destroy(struct nettrace_parser *parser)
 const struct nettrace_progress *nettrace_parser_progress(const struct nettrace_parser *parser)
 {
     return &parser->progress;
+}
+
+void nettrace_parser_tolerate_damage(struct nettrace_parser *parser)
+{
+    parser->tolerates_damage = true;
 }
 
 static struct error *damaged(const char *what)
@@ -268,6 +274,13 @@ static struct error *parse_event_block(struct nettrace_parser *parser, struct cu
     return c.overrun ? damaged("an event runs past the end of its block") : NULL;
 }
 
+static void forget_stacks(struct nettrace_parser *parser)
+{
+    arena_deinit(&parser->stack_arena);
+    map_clear(&parser->stack_indexes);
+    parser->stacks.count = parser->counted_stacks = 0;
+}
+
 static struct error *parse_sequence_point(struct nettrace_parser *parser, struct cursor c)
 {
     int64_t time_ns;
@@ -283,9 +296,7 @@ static struct error *parse_sequence_point(struct nettrace_parser *parser, struct
     }
     if (parser->sink.sequence_point)
         parser->sink.sequence_point(parser->sink.context, time_ns);
-    arena_deinit(&parser->stack_arena);
-    map_clear(&parser->stack_indexes);
-    parser->stacks.count = parser->counted_stacks = 0;
+    forget_stacks(parser);
     return NULL;
 }
 
@@ -386,7 +397,7 @@ static struct error *take_object(struct nettrace_parser *parser, struct cursor *
     parser->wanted = cursor_left(c) + 1;
     if (is_first) {
         TRY(take_preamble(c));
-    } else if (*start == NETTRACE_NULL) {
+    } else if (*start == NETTRACE_NULL && !parser->searching) {
         parser->progress.ended = true;
         return NULL;
     }
@@ -411,7 +422,26 @@ static struct error *take_object(struct nettrace_parser *parser, struct cursor *
         return NULL;
     TRY(kind->parse(parser, contents));
     parser->progress.whole_bytes += parser->wanted;
+    parser->searching = false;
     return NULL;
+}
+
+// Moves `*c` to the next byte that could begin an object.
+static void skip_damage(struct nettrace_parser *parser, struct cursor *c, const struct error *damage)
+{
+    struct nettrace_progress *progress = &parser->progress;
+    if (!progress->damaged_places) {
+        progress->first_damage = arena_strdup(&parser->type_arena, damage->message);
+        progress->first_damage_offset = progress->whole_bytes;
+    }
+    progress->damaged_places += !parser->searching;
+    parser->searching = true;
+    forget_stacks(parser); // a sequence point may be gone, and a wrong stack is worse than none
+
+    const uint8_t *next = memchr(c->at + 1, NETTRACE_BEGIN, cursor_left(c) - 1);
+    size_t skipped = next ? (size_t)(next - c->at) : cursor_left(c);
+    cursor_skip(c, skipped);
+    progress->whole_bytes += skipped;
 }
 
 // Parses the whole objects in `*c`, and leaves it at the first that is not whole.
@@ -420,6 +450,11 @@ static struct error *take_objects(struct nettrace_parser *parser, struct cursor 
     while (cursor_left(c) && !parser->progress.ended) {
         struct cursor attempt = *c;
         struct error *err = take_object(parser, &attempt);
+        if (err && parser->tolerates_damage && parser->progress.has_header) {
+            skip_damage(parser, c, err);
+            error_destroy(err);
+            continue;
+        }
         parser->failed = err != NULL;
         if (err || attempt.overrun)
             return err;

@@ -16,11 +16,18 @@ DEFINE_AUTO(nettrace_parser)
 // After an error, and after the stream's end tag, further bytes are ignored. What was delivered before an error holds.
 struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *data, size_t size);
 
+// From here on, damage behind the header is no error: the parser counts it, and looks for the next sound block.
+void nettrace_parser_tolerate_damage(struct nettrace_parser *parser);
+
 struct nettrace_progress {
     bool has_header;
     bool ended;           // the end tag has come: the stream is whole
-    uint64_t whole_bytes; // the length of the prefix that ends with the last sound object
+    uint64_t whole_bytes; // the length of the prefix that has been dealt with: it ends where an object does
     uint64_t events;
     uint64_t missing_stacks; // events that named a stack which the stream did not hold
+
+    uint64_t damaged_places;
+    uint64_t first_damage_offset;
+    const char *first_damage;
 };
 const struct nettrace_progress *nettrace_parser_progress(const struct nettrace_parser *parser);

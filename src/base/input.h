@@ -1,0 +1,34 @@
+// Bytes from a file or a pipe, with gzip and zip taken off. It never seeks.
+//
+// A zip is read by the headers in front of its members, not by the directory at its end, so that it may come through a
+// pipe and may be cut short. minizip can do neither.
+#pragma once
+#include <stdbool.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct input;
+
+// `-` is standard input. In a zip, the input starts at the first member.
+struct error *input_open(const char *path, struct input **out);
+void input_destroy(struct input *input);
+DEFINE_AUTO(input)
+
+// For messages: the path, or "standard input".
+const char *input_name(const struct input *input);
+
+// The next bytes, which stay unread: at least `size` of them, or all that are left. Valid until the next call.
+struct cursor input_peek(struct input *input, size_t size);
+
+// The next bytes, or none at the end. Valid until the next call.
+struct cursor input_read(struct input *input);
+
+// Why the bytes ended early (a failed read, damaged compression), or NULL.
+const char *input_fault(const struct input *input);
+
+// The name of the zip's current member, or NULL outside a zip.
+const char *input_member(const struct input *input);
+
+// Moves on to the zip's next file, if there is one.
+bool input_next_member(struct input *input);

@@ -1,0 +1,7 @@
+// The runtime's method and module events, into a code map.
+#pragma once
+#include "model/code_map.h"
+#include "model/event.h"
+
+bool code_events_wants(const struct event_type *type);
+void code_events_note(struct code_map *map, const struct event *event, struct buffer *scratch);

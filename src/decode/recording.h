@@ -1,0 +1,38 @@
+// What a trace says about itself: the process, what was asked for, and how it ended. A zeroed one knows nothing yet.
+#pragma once
+#include "base/array.h"
+#include "base/interner.h"
+#include "model/event.h"
+#include "model/report.h"
+
+// Text is NULL where the trace does not say.
+struct recording {
+    const char *app, *command, *runtime, *system, *architecture;
+
+    // The rest only clrlens records: see model/own_events.h.
+    const char *tool, *profiles, *providers, *sampler;
+    double cpu_quota;
+    uint64_t memory_limit;
+    const char *end_reason;
+    bool ended_cleanly;
+    ARRAY(struct warning) notices;
+
+    struct map thread_names; // thread -> id in `text`
+    struct interner text;
+};
+
+void recording_deinit(struct recording *recording);
+bool recording_wants(const struct event_type *type);
+void recording_note(struct recording *recording, const struct event *event);
+
+// NULL if the trace does not name it.
+const char *recording_thread_name(const struct recording *recording, uint64_t thread);
+
+bool recording_has_profile(const struct recording *recording, const char *name);
+
+enum coverage { COVERAGE_UNKNOWN, COVERAGE_OFF, COVERAGE_ON };
+
+// Whether `provider` was on with one of `keywords` (any, if 0) at `level`. This is what tells "none happened" from "not
+// recorded", and only our own recordings know.
+enum coverage recording_covers(const struct recording *recording, const char *provider, uint64_t keywords,
+                               unsigned level);

@@ -1,0 +1,11 @@
+// The runtime's thread samples, as stretches of time in milliseconds.
+//
+// The sampler visits every managed thread at each tick, running or not, and its ticks come far less often than the
+// header claims. So a sample weighs the time until its thread's next one, or one tick if the thread is not in the next.
+// Samples in a row with the same stack become one.
+#pragma once
+#include "decode/trace.h"
+#include "model/profile.h"
+
+// Each thread's samples reach `sink` in time order, the last of them when the trace finishes.
+void thread_samples_listen(struct trace *trace, struct sample_sink sink);

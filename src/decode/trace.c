@@ -1,0 +1,217 @@
+#include "decode/trace.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "decode/code_events.h"
+#include "decode/layouts.h"
+
+enum { RUNTIME_STACK_LIMIT = 100 }; // the runtime keeps this many frames, from the leaf
+
+static bool wants_code(void *trace, const struct event_type *type)
+{
+    (void)trace;
+    return code_events_wants(type);
+}
+
+static void on_code(void *context, const struct event *event)
+{
+    struct trace *trace = context;
+    code_events_note(trace->code, event, &trace->scratch);
+    trace->code_version = code_map_version(trace->code);
+}
+
+static bool wants_fact(void *recording, const struct event_type *type)
+{
+    (void)recording;
+    return recording_wants(type);
+}
+
+static void on_fact(void *recording, const struct event *event)
+{
+    recording_note(recording, event);
+}
+
+static inline void notify(const struct listener_list *listeners, const struct event *event)
+{
+    for (size_t i = 0; i < listeners->count; i++)
+        listeners->items[i].event(listeners->items[i].context, event);
+}
+
+static void deliver_ordered(void *context, const struct event *event)
+{
+    const struct trace *trace = context;
+    notify(&trace->types.items[event->type->index].ordered, event);
+}
+
+struct trace *trace_create(void)
+{
+    struct trace *trace = NEW(struct trace);
+    trace->code = code_map_create();
+    trace->code_version = code_map_version(trace->code);
+    trace->reorder = (struct reorder){deliver_ordered, trace};
+    trace_listen(trace, &(struct listener){trace, wants_code, on_code});
+    trace_listen(trace, &(struct listener){&trace->recording, wants_fact, on_fact});
+    return trace;
+}
+
+void trace_destroy(struct trace *trace)
+{
+    if (!trace)
+        return;
+    array_each (listener, &trace->listeners)
+        if (listener->destroy)
+            listener->destroy(listener->context);
+    array_each (type, &trace->types) {
+        array_deinit(&type->direct);
+        array_deinit(&type->ordered);
+    }
+    recording_deinit(&trace->recording);
+    code_map_destroy(trace->code);
+    stack_table_deinit(&trace->stacks);
+    array_deinit(&trace->types);
+    array_deinit(&trace->defects);
+    arena_deinit(&trace->arena);
+    array_deinit(&trace->listeners);
+    reorder_deinit(&trace->reorder);
+    buffer_deinit(&trace->scratch);
+    free(trace);
+}
+
+void trace_listen(struct trace *trace, const struct listener *listener)
+{
+    *array_push(&trace->listeners) = *listener;
+}
+
+static void on_header(void *context, const struct stream_header *header)
+{
+    struct trace *trace = context;
+    trace->header = *header;
+}
+
+static void on_type(void *context, struct event_type *type)
+{
+    struct trace *trace = context;
+    layouts_describe(type, &trace->arena);
+    struct trace_type *entry = array_at(&trace->types, type->index);
+    entry->type = type;
+    array_each (listener, &trace->listeners) {
+        struct listener_list *list = listener->ordered ? &entry->ordered : &entry->direct;
+        if (listener->wants(listener->context, type))
+            *array_push(list) = *listener;
+    }
+}
+
+// Kept out of on_event, which every event passes through.
+__attribute__((noinline)) static void keep_order(struct trace *trace, const struct event *event, bool is_wanted)
+{
+    if (event->sorted)
+        reorder_release(&trace->reorder, event->time_ns);
+    if (is_wanted && event->sorted) {
+        deliver_ordered(trace, event);
+    } else if (is_wanted) {
+        trace_stack(trace, event); // while the frames are there
+        reorder_hold(&trace->reorder, event);
+    }
+}
+
+static void on_event(void *context, const struct event *event)
+{
+    struct trace *trace = context;
+    struct trace_type *type = &trace->types.items[event->type->index];
+    type->count++;
+    trace->end_ns = MAX_OF(trace->end_ns, event->time_ns);
+    if (type->ordered.count || (event->sorted && trace->reorder.heap.count))
+        keep_order(trace, event, type->ordered.count);
+    notify(&type->direct, event);
+}
+
+static void on_lost(void *context, uint64_t count)
+{
+    struct trace *trace = context;
+    trace->lost_events += count;
+}
+
+static void on_sequence_point(void *context, int64_t time_ns)
+{
+    struct trace *trace = context;
+    reorder_release(&trace->reorder, time_ns);
+}
+
+struct event_sink trace_sink(struct trace *trace)
+{
+    return (struct event_sink){trace, on_header, on_type, on_event, on_lost, on_sequence_point};
+}
+
+void trace_finish(struct trace *trace)
+{
+    reorder_release(&trace->reorder, INT64_MAX);
+    array_each (listener, &trace->listeners)
+        if (listener->finish)
+            listener->finish(listener->context);
+}
+
+void trace_add_defect(struct trace *trace, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    *array_push(&trace->defects) = (struct warning){code, arena_vprintf(&trace->arena, format, arguments)};
+    va_end(arguments);
+}
+
+uint32_t trace_intern_stack(struct trace *trace, const struct event *event)
+{
+    struct event_stack *stack = event->stack;
+    uint32_t id = 0;
+    if (stack->depth == RUNTIME_STACK_LIMIT)
+        id = stack_table_push(&trace->stacks, 0, code_map_locate_method(trace->code, MARKER_METHOD(MARKER_CUT)));
+    for (uint32_t i = stack->depth; i--;)
+        id = stack_table_push(&trace->stacks, id, code_map_locate(trace->code, stack->frames[i], event->time_ns));
+    stack->memo = id;
+    stack->memo_version = trace->code_version;
+    return id;
+}
+
+uint64_t trace_count(const struct trace *trace, uint32_t known)
+{
+    uint64_t count = 0;
+    array_each (entry, &trace->types)
+        count += entry->type->known == known ? entry->count : 0;
+    return count;
+}
+
+uint64_t trace_count_all(const struct trace *trace)
+{
+    uint64_t count = 0;
+    array_each (entry, &trace->types)
+        count += entry->count;
+    return count;
+}
+
+bool trace_is_complete(const struct trace *trace)
+{
+    return trace->is_whole && (!trace->recording.tool || trace->recording.ended_cleanly);
+}
+
+void trace_warn(const struct trace *trace, struct report *report)
+{
+    const struct recording *recording = &trace->recording;
+    array_each (defect, &trace->defects)
+        report_warn(report, defect->code, "%s", defect->message);
+    if (trace->is_whole && recording->tool && !recording->end_reason)
+        report_warn(report, "interrupted",
+                    "the recording stops at %s without an orderly end: clrlens was killed, could not write, or is "
+                    "still recording. All but the last second is here",
+                    format_duration(trace->end_ns).text);
+    else if (trace->is_whole && !trace_is_complete(trace))
+        report_warn(report, "interrupted",
+                    "the recording ended abruptly at %s (%s), so its last moments may be missing",
+                    format_duration(trace->end_ns).text, recording->end_reason);
+    if (trace->lost_events)
+        report_warn(report, "lost-events",
+                    "%s events (%.1f%%) were lost before they reached the file, so counts and totals may be too low. "
+                    "Record with a larger --buffersize, or fewer providers",
+                    format_count((int64_t)trace->lost_events).text,
+                    100 * (double)trace->lost_events / ((double)trace->lost_events + (double)trace_count_all(trace)));
+    array_each (notice, &recording->notices)
+        report_warn(report, notice->code, "%s", notice->message);
+}

@@ -1,0 +1,81 @@
+// One pass over one stream of events. It keeps what every view needs (names, stacks, counts, what the recording says of
+// itself), and hands each event to the listeners that want its type.
+//
+// The event types belong to their source, which must outlive every use of the trace.
+#pragma once
+#include "decode/recording.h"
+#include "decode/reorder.h"
+#include "model/code_map.h"
+#include "model/stack_table.h"
+
+struct listener {
+    void *context;
+    bool (*wants)(void *context, const struct event_type *type); // asked once for each type
+    void (*event)(void *context, const struct event *event);
+    void (*finish)(void *context);  // optional: after the last event
+    void (*destroy)(void *context); // optional: with the trace
+    bool ordered;                   // in time order, which costs a copy of each event that comes early
+};
+
+struct listener_list {
+    struct listener *items;
+    size_t count, capacity;
+};
+
+struct trace_type {
+    const struct event_type *type;
+    uint64_t count;
+    struct listener_list direct, ordered;
+};
+
+struct trace {
+    struct stream_header header;
+    struct recording recording;
+    struct code_map *code;
+    struct stack_table stacks;      // of locations in `code`
+    ARRAY(struct trace_type) types; // by `event_type.index`
+    uint64_t lost_events;
+    int64_t end_ns; // of the latest event
+
+    // Set by whoever reads the stream.
+    bool is_whole;                 // nothing is cut off or damaged
+    ARRAY(struct warning) defects; // what is wrong with the file itself
+    struct arena arena;
+
+    struct listener_list listeners;
+    uint32_t code_version; // a copy, for trace_stack
+    struct reorder reorder;
+    struct buffer scratch;
+};
+
+struct trace *trace_create(void);
+void trace_destroy(struct trace *trace);
+DEFINE_AUTO(trace)
+
+// Before the first event. Copies `listener`.
+void trace_listen(struct trace *trace, const struct listener *listener);
+
+// Feed the stream to this, then call trace_finish.
+struct event_sink trace_sink(struct trace *trace);
+void trace_finish(struct trace *trace);
+
+void trace_add_defect(struct trace *trace, const char *code, const char *format, ...) PRINTF(3, 4);
+
+uint32_t trace_intern_stack(struct trace *trace, const struct event *event);
+
+// The event's stack in `trace->stacks`. One that the runtime cut short has the root MARKER_CUT.
+static inline uint32_t trace_stack(struct trace *trace, const struct event *event)
+{
+    const struct event_stack *stack = event->stack;
+    return !stack->depth || stack->memo_version == trace->code_version ? stack->memo : trace_intern_stack(trace, event);
+}
+
+// How many events there were of an `enum known_event`, or of any type.
+uint64_t trace_count(const struct trace *trace, uint32_t known);
+uint64_t trace_count_all(const struct trace *trace);
+
+// Whether the file is whole and the recording ran to an orderly end.
+bool trace_is_complete(const struct trace *trace);
+
+// Adds the warnings that hold for every view of this trace: lost events, a cut, damage, the recorder's notices.
+void trace_warn(const struct trace *trace, struct report *report);

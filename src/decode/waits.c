@@ -1,0 +1,73 @@
+#include "decode/waits.h"
+
+#include "base/text.h"
+
+struct pattern {
+    const char *type;
+    const char *name; // a part of it: the names of stubs and overloads vary between runtimes
+};
+
+// The runtime's stack walk does not show its own native code, and the JIT inlines the last step into it. So these are
+// the last managed frames before a wait, on any of .NET Core 3.1 to .NET 10.
+static const struct pattern waits[] = {
+    {"System.Threading.Thread", "Sleep"},
+    {"System.Threading.Thread", "Join"},
+    {"System.Threading.Thread", "Yield"},
+    {"System.Threading.Monitor", "Wait"},
+    {"System.Threading.Monitor", "Enter"},
+    {"System.Threading.WaitHandle", "Wait"},
+    {"System.Threading.ManualResetEventSlim", "Wait"},
+    {"System.Threading.SemaphoreSlim", "WaitUntilCountOrTimeout"},
+    {"System.Threading.LowLevelLifoSemaphore", "Wait"},
+    {"System.Threading.LowLevelMonitor", "Wait"},
+    {"System.Threading.LowLevelMonitor", "Acquire"},
+    {"System.Threading.LowLevelLock", "WaitAndAcquire"},
+    {"System.Threading.LowLevelSpinWaiter", "Wait"},
+    {"System.Threading.SpinWait", "SpinOnce"},
+    {"System.Threading.PortableThreadPool+GateThread", "GateThreadStart"},
+    {"System.Threading.PortableThreadPool+IOCompletionPoller", "Poll"},
+    {"System.Threading.PortableThreadPool+WaitThread", "WaitThreadStart"},
+    {"System.Threading.TimerQueue", "TimerThread"},
+    {"System.GC", "WaitFor"},
+    {"System.Net.Sockets.SocketAsyncEngine", "EventLoop"},
+    {"System.IO.FileSystemWatcher+RunningInstance", "TryReadEvent"},
+    {"System.IO.StdInReader", "Read"},
+    {"System.ConsolePal", "Read"},
+    {"System.ConsolePal+UnixConsoleStream", "Read"},
+    {"System.ConsolePal+WindowsConsoleStream", "Read"},
+    {"Interop+Sys", "Wait"},
+    {"Interop+Sys", "Poll"},
+    {"Interop+Sys", "Select"},
+    {"Interop+Sys", "ReadStdin"},
+    {"Interop+Sys", "GetHost"},
+    {"Interop+Sys", "LowLevelMonitor_Acquire"},
+    {"Interop+Kernel32", "Wait"},
+    {"Interop+Kernel32", "Sleep"},
+    {"Interop+Kernel32", "GetQueuedCompletionStatus"},
+    {"Interop+Kernel32", "ReadConsole"},
+};
+
+static const struct pattern safe_points[] = {
+    {"System.Threading.Thread", "PollGC"},
+};
+
+static bool matches(struct method method, const struct pattern *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(method.type, patterns[i].type) && strstr(method.name, patterns[i].name))
+            return true;
+    return false;
+}
+
+bool method_is_wait(struct method method)
+{
+    // read() on a terminal, a pipe or an inotify descriptor. Files are read with pread().
+    bool is_read = text_equal(method.type, "Interop+Sys") &&
+                   (text_equal(method.name, "Read") || text_starts_with(method.name, "<Read>"));
+    return is_read || matches(method, waits, COUNT_OF(waits));
+}
+
+bool method_is_safe_point(struct method method)
+{
+    return matches(method, safe_points, COUNT_OF(safe_points));
+}

@@ -1,0 +1,12 @@
+// Tells a file's format by its content.
+#pragma once
+#include "base/input.h"
+
+enum format { FORMAT_NETTRACE };
+
+// In a zip, moves on to the first member that can be read. A format that we know and cannot read is refused by name,
+// with what to do instead.
+struct error *format_detect(struct input *input, enum format *out);
+
+// The name of the zip's next member that can be read, or NULL. It leaves the current one behind.
+const char *format_next_readable_member(struct input *input);

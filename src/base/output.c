@@ -72,6 +72,15 @@ struct error *output_open(const char *path, struct output **out)
     return NULL;
 }
 
+struct error *output_open_gzip(const char *path, struct output **out)
+{
+    TRY(output_open(path, out));
+    struct output_sink *sink = (*out)->sink;
+    if (sink->gzip || sink->zip || (sink->gzip = gzdopen(dup(sink->fd), "wb")))
+        return NULL;
+    return file_write_error(errno, sink->name);
+}
+
 // Keeps the first failure. The compressors leave its cause in errno.
 static void check(struct output_sink *sink, bool succeeded)
 {

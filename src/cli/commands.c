@@ -5,6 +5,8 @@ static const struct command trace_command = {
     .summary = "record and convert traces, as dotnet-trace does",
     .subcommands =
         (const struct command *const[]){
+            &trace_convert_command,
+            &trace_report_command,
             NULL,
         },
 };
@@ -14,6 +16,7 @@ const struct command clrlens_command = {
     .summary = "record and explain what a .NET process is doing",
     .subcommands =
         (const struct command *const[]){
+            &report_command,
             &trace_command,
             NULL,
         },

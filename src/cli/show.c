@@ -92,7 +92,7 @@ void show_warnings(const struct report *report)
         console_warning("%s [%s]", warning->message, warning->code);
 }
 
-struct error *show_report(struct report *report, const struct show_args *args)
+struct error *show_arrange(struct report *report, const struct show_args *args)
 {
     if (args->table)
         TRY(keep_table(report, args->table));
@@ -103,7 +103,13 @@ struct error *show_report(struct report *report, const struct show_args *args)
     array_each (table, &tables)
         if (!(*table)->is_tree) // a view prunes its own tree, by weight
             table_limit(*table, show_row_limit(args));
-    if (args->format == SHOW_CSV && !tables.count)
+    return NULL;
+}
+
+struct error *show_report(struct report *report, const struct show_args *args)
+{
+    TRY(show_arrange(report, args));
+    if (args->format == SHOW_CSV && !report->tables.count)
         return error_hint(error_create(ERROR_INPUT, "this result has no table to write as CSV"), "use --format json");
 
     AUTO(output) struct output *out = NULL;
@@ -115,7 +121,7 @@ struct error *show_report(struct report *report, const struct show_args *args)
     else if (args->format == SHOW_JSON)
         render_json(report, out);
     else
-        render_csv(tables.items[0], out);
+        render_csv(report->tables.items[0], out);
     TRY(output_commit(out));
 
     bool to_file = args->output && !text_equal(args->output, "-");

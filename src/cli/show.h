@@ -25,7 +25,10 @@ extern const struct option_spec show_table_options[];
 // How many rows of a table will be shown.
 size_t show_row_limit(const struct show_args *args);
 
-// Sorts and cuts the report's tables as asked, and writes it. Warnings that the format has no place for, or that go to
+// Chooses, sorts and cuts the report's tables as asked.
+struct error *show_arrange(struct report *report, const struct show_args *args);
+
+// Arranges the report and writes it. Warnings that the format has no place for, or that go to
 // a file, are printed on standard error.
 struct error *show_report(struct report *report, const struct show_args *args);
 

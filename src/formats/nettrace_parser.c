@@ -486,3 +486,22 @@ struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *d
         buffer_put(pending, fresh.at, cursor_left(&fresh));
     return NULL;
 }
+
+// Whether a block starts anywhere in `c` but at its first byte.
+static bool hides_block(struct cursor c)
+{
+    static const char name_end[] = "Block\6";
+    cursor_skip(&c, MIN_OF(cursor_left(&c), 32));
+    return memmem(c.at, cursor_left(&c), name_end, strlen(name_end)) != NULL;
+}
+
+void nettrace_parser_finish(struct nettrace_parser *parser)
+{
+    struct cursor rest = cursor_over(parser->pending.data, parser->pending.size);
+    while (parser->tolerates_damage && parser->progress.has_header && !parser->progress.ended && hides_block(rest)) {
+        AUTO(error) struct error *damage = damaged("a block is longer than the file");
+        skip_damage(parser, &rest, damage);
+        error_destroy(take_objects(parser, &rest));
+    }
+    parser->pending.size = 0;
+}

@@ -46,6 +46,7 @@ struct profile {
     // A profile that is still being gathered leaves these two empty, and uses its source's stacks.
     struct stack_table stacks; // of method ids
     struct method_table methods;
+    bool has_csharp_names; // else they are spelled as the runtime spells them
 
     struct interner labels;
     ARRAY(struct profile_row) rows;

@@ -65,7 +65,7 @@ static void add_row(struct layout *layout, const struct value *row)
     array_each (index, &layout->shown) {
         const struct column *column = &layout->table->columns[*index];
         cell.size = 0;
-        if (needs_indent && column->role == ROLE_KEY) {
+        if (needs_indent && column->unit == UNIT_TEXT) {
             put_indent(layout, row, &cell);
             needs_indent = false;
         }

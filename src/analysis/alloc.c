@@ -1,0 +1,162 @@
+// The view `alloc`: bytes allocated, by type, by call stack and by thread.
+#include <math.h>
+
+#include "analysis/stack_view.h"
+#include "analysis/tally.h"
+#include "decode/allocations.h"
+#include "decode/layouts.h"
+#include "model/framework.h"
+
+enum { KEYWORD_GC = 0x1, LEVEL_VERBOSE = 5 };
+#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
+
+struct sums {
+    struct tally types, large_types, threads;
+    struct tally sites, large_sites; // by type and by the user's method that led to it
+    double large, pinned;
+};
+
+static void sums_deinit(struct sums *sums)
+{
+    tally_deinit(&sums->types);
+    tally_deinit(&sums->large_types);
+    tally_deinit(&sums->threads);
+    tally_deinit(&sums->sites);
+    tally_deinit(&sums->large_sites);
+}
+
+static void *start(struct trace *trace, const struct view_options *options)
+{
+    struct stack_view *view = stack_view_create(trace, options, UNIT_BYTES, PROFILE_BY_LABEL | PROFILE_BY_THREAD);
+    allocations_listen(trace, stack_view_sink(view));
+    return view;
+}
+
+static uint32_t pick_random_samples(void *context, struct namer *namer, const struct profile_row *row)
+{
+    const struct stack_view *view = context;
+    return profile_facets(&view->gathered, row).kind & ALLOCATION_RANDOM ? namer_stack(namer, row->stack) : STACK_DROPPED;
+}
+
+static void add_up(const struct profile *profile, struct sums *sums)
+{
+    array_each (row, &profile->rows) {
+        struct profile_facets facets = profile_facets(profile, row);
+        uint32_t method = stack_table_node(&profile->stacks, profile_innermost_users(profile, row->stack)).frame;
+        uint64_t site = map_pair(facets.label, method);
+        tally_add(&sums->types, facets.label, row->weight, row->count);
+        tally_add(&sums->sites, site, row->weight, row->count);
+        tally_add(&sums->threads, facets.thread, row->weight, row->count);
+        sums->pinned += facets.kind & ALLOCATION_PINNED ? row->weight : 0;
+        if (facets.kind & ALLOCATION_LARGE) {
+            sums->large += row->weight;
+            tally_add(&sums->large_types, facets.label, row->weight, row->count);
+            tally_add(&sums->large_sites, site, row->weight, row->count);
+        }
+    }
+}
+
+static struct value whole_bytes(double bytes)
+{
+    return value_number(round(bytes));
+}
+
+#define SHARE_COLUMNS                                                                                   \
+    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO}, {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE},      \
+    {                                                                                                   \
+        "samples", NULL, UNIT_COUNT, ROLE_ADDITIVE                                                      \
+    }
+#define SHARE_VALUES(entry, profile) \
+    value_percent((entry)->weight, (profile)->total), whole_bytes((entry)->weight), value_integer((int64_t)(entry)->count)
+
+static void add_types(const struct profile *profile, struct sums *sums, struct report *report)
+{
+    static const struct column columns[] = {
+        SHARE_COLUMNS, {"large_bytes", "Large", UNIT_BYTES, ROLE_ADDITIVE}, {"name", "Type", UNIT_TEXT, ROLE_KEY}};
+    struct table *table = report_add_table(report, "types", "Types", columns, COUNT_OF(columns));
+    tally_sort(&sums->types);
+    array_each (type, &sums->types.entries)
+        TABLE_ADD(table, SHARE_VALUES(type, profile), whole_bytes(tally_get(&sums->large_types, type->key).weight),
+                  value_text(interner_text(&profile->labels, (uint32_t)type->key)));
+}
+
+static void add_sites(const struct profile *profile, struct tally *sites, const char *name, const char *title,
+                      struct report *report)
+{
+    static const struct column columns[] = {SHARE_COLUMNS,
+                                            {"short_method", "In your code", UNIT_TEXT, ROLE_DETAIL},
+                                            {"name", "Type", UNIT_TEXT, ROLE_KEY},
+                                            {"method", NULL, UNIT_TEXT, ROLE_KEY}};
+    struct table *table = report_add_table(report, name, title, columns, COUNT_OF(columns));
+    SCOPED(buffer) struct buffer brief = {0}, full = {0};
+    tally_sort(sites);
+    array_each (site, &sites->entries) {
+        uint32_t method = (uint32_t)site->key;
+        brief.size = full.size = 0;
+        if (!method_is_users(method_table_get(&profile->methods, method)))
+            buffer_puts(&brief, "(none) ");
+        profile_put_name(profile, method, true, &brief);
+        profile_put_name(profile, method, false, &full);
+        TABLE_ADD(table, SHARE_VALUES(site, profile), value_text(buffer_text(&brief)),
+                  value_text(interner_text(&profile->labels, (uint32_t)(site->key >> 32))), value_text(buffer_text(&full)));
+    }
+}
+
+static void add_threads(const struct stack_view *view, struct tally *threads, struct report *report)
+{
+    static const struct column columns[] = {
+        SHARE_COLUMNS, {"thread", "Thread", UNIT_ID, ROLE_KEY}, {"name", "Name", UNIT_TEXT, ROLE_DETAIL}};
+    struct table *table = report_add_table(report, "threads", view->options->brief ? NULL : "Threads", columns, COUNT_OF(columns));
+    tally_sort(threads);
+    array_each (thread, &threads->entries)
+        TABLE_ADD(table, SHARE_VALUES(thread, &view->profile), value_integer((int64_t)thread->key),
+                  value_text(recording_thread_name(&view->trace->recording, thread->key)));
+}
+
+static void explain_source(const struct stack_view *view, bool is_random, struct report *report)
+{
+    const struct recording *recording = &view->trace->recording;
+    if (view->profile.count)
+        report_warn(report, "alloc-sampled", "allocations are sampled about every 100 KB, so small shares are rough%s",
+                    is_random ? "" : ", and a strictly repeating pattern of allocations can skew the shares of its types");
+    else if (recording_covers(recording, RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_VERBOSE) == COVERAGE_ON ||
+             recording_covers(recording, RUNTIME_PROVIDER, KEYWORD_ALLOCATION_SAMPLING, 0) == COVERAGE_ON)
+        report_warn(report, "no-samples", "allocations were recorded, but there were too few for a sample: under about 100 KB");
+    else
+        report_warn(report, WARNING_NOT_RECORDED,
+                    "this trace holds no allocation samples. Record them with `clrlens trace collect --profile gc-verbose`");
+}
+
+static struct report *finish(void *state)
+{
+    struct stack_view *view = state;
+    const struct profile *profile = &view->profile;
+    bool is_random = trace_count(view->trace, EVENT_ALLOCATION_SAMPLED) > 0;
+    stack_view_name(view, "alloc", is_random ? pick_random_samples : NULL, view);
+    SCOPED(sums) struct sums sums = {0};
+    add_up(profile, &sums);
+
+    struct report *report = stack_view_report(view, "Allocations", "Allocated");
+    double seconds = (double)view->trace->end_ns / 1e9;
+    report_add_field(report, "bytes_per_second", "Each second", UNIT_BYTES,
+                     seconds > 0 ? whole_bytes(profile->total / seconds) : value_none());
+    report_add_field(report, "large_bytes", "Large objects", UNIT_BYTES, whole_bytes(sums.large));
+    report_add_field(report, "pinned_bytes", sums.pinned > 0 ? "Pinned objects" : NULL, UNIT_BYTES, whole_bytes(sums.pinned));
+    report_add_field(report, "source", NULL, UNIT_TEXT, value_text(is_random ? "sampled" : "ticks"));
+    explain_source(view, is_random, report);
+
+    const char *methods_title = view->options->brief ? NULL : "Methods";
+    if (view->options->tree)
+        stack_view_add_methods(view, report, methods_title);
+    add_types(profile, &sums, report);
+    add_sites(profile, &sums.sites, "sites", "Call sites", report);
+    add_sites(profile, &sums.large_sites, "large_objects", "Large objects (85,000 bytes and more)", report);
+    if (!view->options->tree)
+        stack_view_add_methods(view, report, methods_title);
+    add_threads(view, &sums.threads, report);
+    return report;
+}
+
+const struct view alloc_view = {
+    "alloc", "bytes allocated, by type, call stack and thread", VIEW_STACKS, start, finish, .destroy = stack_view_destroy,
+};

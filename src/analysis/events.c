@@ -1,0 +1,157 @@
+// The view `events`: every event, in time order, with its fields. They wait in a spool, undecoded, until they are shown.
+#include <fnmatch.h>
+
+#include "analysis/view.h"
+#include "base/spool.h"
+#include "base/text.h"
+#include "decode/layouts.h"
+#include "model/payload.h"
+
+// Followed by the payload.
+struct spooled_event {
+    int64_t time_ns;
+    uint64_t thread;
+    uint32_t type, payload_size;
+    struct guid activity;
+};
+
+struct events {
+    const struct trace *trace;
+    const struct view_options *options;
+    struct spool spool;
+    struct spool_reader reader;
+    uint64_t count;
+    struct buffer record, activity;
+};
+
+static bool matches_pattern(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, FNM_CASEFOLD | FNM_NOESCAPE) == 0;
+}
+
+static bool is_provider(const struct event_type *type, const char *pattern)
+{
+    return matches_pattern(pattern, type->provider);
+}
+
+static bool is_event(const struct event_type *type, const char *pattern)
+{
+    char *end;
+    bool is_id = strtoul(pattern, &end, 10) == type->id && end > pattern && !*end;
+    return is_id || event_type_is_named(type, pattern) || matches_pattern(pattern, type->name);
+}
+
+static bool passes(struct name_list filter, const struct event_type *type, bool (*is)(const struct event_type *, const char *))
+{
+    for (size_t i = 0; i < filter.count; i++)
+        if (is(type, filter.items[i]))
+            return true;
+    return !filter.count;
+}
+
+static bool wants(void *context, const struct event_type *type)
+{
+    const struct view_options *options = ((struct events *)context)->options;
+    return passes(options->providers, type, is_provider) && passes(options->events, type, is_event);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+    struct events *view = context;
+    if (view->count++ >= view->options->row_limit)
+        return;
+    struct spooled_event head = {event->time_ns, event->thread, event->type->index, event->payload_size, event->activity};
+    view->record.size = 0;
+    buffer_put(&view->record, &head, sizeof head);
+    buffer_put(&view->record, event->payload, event->payload_size);
+    spool_add(&view->spool, 0, view->record.data, view->record.size);
+}
+
+static void *start(struct trace *trace, const struct view_options *options)
+{
+    struct events *view = NEW(struct events);
+    view->trace = trace;
+    view->options = options;
+    view->reader.spool = &view->spool;
+    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = true});
+    return view;
+}
+
+static const struct column columns[] = {
+    {"time_ms", "Time", UNIT_TIME_MS}, {"thread", "Thread", UNIT_ID}, {"provider", "Provider", UNIT_TEXT},
+    {"name", "Event", UNIT_TEXT},      {"id", NULL, UNIT_ID},         {"activity", NULL, UNIT_TEXT},
+    {"fields", "Fields", UNIT_TEXT},
+};
+
+static bool next_row(void *context, struct value *row)
+{
+    struct events *view = context;
+    struct cursor *c = spool_reader_next(&view->reader);
+    struct spooled_event head;
+    const uint8_t *bytes = c ? cursor_take(c, sizeof head) : NULL;
+    if (!bytes)
+        return false;
+    memcpy(&head, bytes, sizeof head);
+    const struct event_type *type = view->trace->types.items[head.type].type;
+    struct event event = {type, .payload = cursor_take(c, head.payload_size), .payload_size = head.payload_size};
+
+    view->record.size = view->activity.size = 0;
+    payload_json(&event, &(struct json){.out = &view->record});
+    if (memcmp(&head.activity, &(struct guid){0}, sizeof head.activity) != 0)
+        guid_put(&view->activity, &head.activity);
+    const struct value values[COUNT_OF(columns)] = {
+        value_ms(head.time_ns), value_integer((int64_t)head.thread), value_text(type->provider), value_text(type->name),
+        value_integer(type->id), value_text(view->activity.size ? buffer_text(&view->activity) : NULL),
+        value_json(buffer_text(&view->record))};
+    memcpy(row, values, sizeof values);
+    return true;
+}
+
+static void warn_of_unmatched(const struct trace *trace, struct name_list filter, bool of_providers, struct report *report)
+{
+    for (size_t i = 0; i < filter.count; i++) {
+        struct suggestion near = {.typed = filter.items[i]};
+        bool matched = false;
+        array_each (entry, &trace->types) {
+            matched |= (of_providers ? is_provider : is_event)(entry->type, near.typed);
+            suggestion_offer(&near, of_providers ? entry->type->provider : entry->type->name);
+        }
+        if (!matched)
+            report_warn(report, "no-match", "this trace has no %s '%s'. %s%s", of_providers ? "provider" : "event", near.typed,
+                        near.best ? "The nearest is " : "The `info` view lists what it holds", near.best ? near.best : "");
+    }
+}
+
+static struct report *finish(void *state)
+{
+    struct events *view = state;
+    struct report *report = report_create("events", NULL);
+    report_add_field(report, "events", "Events", UNIT_COUNT, value_integer((int64_t)view->count));
+    struct table *table = report_add_table(report, "events", "", columns, COUNT_OF(columns));
+    table->next_row = next_row;
+    table->context = view;
+    table->row_count = view->count;
+    table_limit(table, view->options->row_limit);
+    warn_of_unmatched(view->trace, view->options->providers, true, report);
+    warn_of_unmatched(view->trace, view->options->events, false, report);
+    return report;
+}
+
+static struct error *check(void *state)
+{
+    return spool_check(&((struct events *)state)->spool);
+}
+
+static void destroy(void *state)
+{
+    struct events *view = state;
+    spool_reader_deinit(&view->reader);
+    spool_deinit(&view->spool);
+    buffer_deinit(&view->record);
+    buffer_deinit(&view->activity);
+    free(view);
+}
+
+const struct view events_view = {
+    "events", "every event with its fields, in time order", VIEW_EVENT_FILTERS, start, finish, check, destroy,
+};

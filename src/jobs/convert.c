@@ -1,0 +1,116 @@
+#include "jobs/convert.h"
+
+#include "analysis/stack_view.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "decode/layouts.h"
+#include "formats/export.h"
+#include "jobs/analyse.h"
+#include "jobs/repair.h"
+
+const char *const convert_format_names[] = {"nettrace", "speedscope", "chromium", "pprof", "folded", NULL};
+
+static const struct exporter {
+    const char *suffix;
+    void (*write)(const struct export *export, struct output *out);
+    bool is_timeline, is_gzip;
+} exporters[] = {
+    [CONVERT_NETTRACE] = {".repaired.nettrace"},
+    [CONVERT_SPEEDSCOPE] = {".speedscope.json", speedscope_write, .is_timeline = true},
+    [CONVERT_CHROMIUM] = {".chromium.json", chromium_write, .is_timeline = true},
+    [CONVERT_PPROF] = {".pprof", pprof_write, .is_gzip = true},
+    [CONVERT_FOLDED] = {".folded", folded_write},
+};
+
+// The length of `path` without its compression and its last extension.
+static size_t stem_length(const char *path)
+{
+    const char *name = text_basename(path), *end = path + output_uncompressed_length(path);
+    const char *dot = end > name ? memrchr(name, '.', (size_t)(end - name)) : NULL;
+    return (size_t)((dot && dot > name ? dot : end) - path);
+}
+
+char *convert_output_path(const char *input, const char *output, enum convert_format format)
+{
+    if (output && (file_is_stream(output) || text_ends_with(output, "/")))
+        return xstrdup(output);
+    bool has_extension = output && stem_length(output) < strlen(output);
+    if (has_extension && (format == CONVERT_NETTRACE || !text_has_extension(output, ".nettrace")))
+        return xstrdup(output);
+    const char *base = output ? output : file_is_stream(input) ? "trace" : input;
+    const char *suffix = output && format == CONVERT_NETTRACE ? ".nettrace" : exporters[format].suffix;
+    return xasprintf("%.*s%s", (int)stem_length(base), base, suffix);
+}
+
+// An empty file that says "done" helps nobody.
+static struct error *check_contents(const struct conversion *conversion, const struct analysis *analysis)
+{
+    const struct stack_view *view = analysis->state;
+    if (conversion->format == CONVERT_CHROMIUM && !view->has_timeline)
+        return error_hint(error_create(ERROR_INPUT, "Chromium's format shows time, which the %s view does not weigh",
+                                       view->profile.name),
+                          "use --format speedscope, pprof or folded");
+    if (view->profile.count)
+        return NULL;
+    struct error *err = NULL;
+    array_each (warning, &analysis->report->warnings) {
+        struct error *cause = error_create(ERROR_INPUT, "%s", warning->message);
+        cause->cause = err;
+        err = cause;
+    }
+    if (view->gathered.count)
+        return error_hint(error_wrap(err, "there is nothing to convert: every sampled thread was waiting"),
+                          "for the waits, use `clrlens report FILE wall --format %s`", convert_format_names[conversion->format]);
+    err = error_wrap(err, "there is nothing to convert: the trace has no samples");
+    if (view->profile.unit == UNIT_BYTES || !trace_count(analysis->trace, EVENT_ALLOCATION_TICK))
+        return err;
+    return error_hint(err, "for its allocations, use `clrlens report FILE alloc --format speedscope -o OUT.json`");
+}
+
+static struct error *write_export(const struct conversion *conversion, struct stack_view *view, struct output *out)
+{
+    const struct trace *trace = view->trace;
+    const char *file_name = text_basename(conversion->input);
+    AUTO_FREE char *name = xstrndup(file_name, stem_length(file_name));
+    struct export export = {.profile = &view->profile,
+                            .timeline = view->has_timeline ? &view->timeline : NULL,
+                            .name = name,
+                            .app = trace->recording.app ? trace->recording.app : "",
+                            .command = trace->recording.command ? trace->recording.command : "",
+                            .pid = trace->header.pid,
+                            .pointer_size = trace->header.pointer_size,
+                            .start_unix_ns = trace->header.start_unix_ns,
+                            .duration_ns = trace->end_ns};
+    TRY(spool_check(&view->timeline.spans));
+    exporters[conversion->format].write(&export, out);
+    TRY(spool_check(&view->timeline.spans));
+    return output_commit(out);
+}
+
+struct error *convert_run(const struct conversion *conversion, struct report **out_notes)
+{
+    const struct exporter *exporter = &exporters[conversion->format];
+    if (conversion->output && !file_is_stream(conversion->output) && file_same(conversion->input, conversion->output))
+        return error_hint(error_create(ERROR_INPUT, "the output would replace the trace itself, %s", conversion->input),
+                          "give --output another name");
+    AUTO(input) struct input *input = NULL;
+    AUTO(output) struct output *out = NULL;
+    TRY(input_open(conversion->input, &input));
+    TRY((exporter->is_gzip ? output_open_gzip : output_open)(conversion->output, &out));
+    if ((exporter->is_gzip || !exporter->write) && output_terminal_width(out))
+        return error_hint(error_create(ERROR_INPUT, "%s is binary, and a terminal cannot show it",
+                                       convert_format_names[conversion->format]),
+                          "name a file with --output");
+    if (!exporter->write)
+        return repair_nettrace(input, out, out_notes);
+
+    struct view_options options = conversion->options;
+    options.raw_names = true;
+    options.keeps_timeline = options.marks_leaves = exporter->is_timeline;
+    AUTO(analysis) struct analysis *analysis = NULL;
+    TRY(analysis_run_on(input, conversion->view ? conversion->view : &samples_view, &options, &analysis));
+    TRY(check_contents(conversion, analysis));
+    TRY(write_export(conversion, analysis->state, out));
+    *out_notes = STEAL(analysis->report);
+    return NULL;
+}

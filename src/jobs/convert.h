@@ -1,0 +1,23 @@
+// Writes a trace in another format.
+#pragma once
+#include "analysis/view.h"
+
+enum convert_format { CONVERT_NETTRACE, CONVERT_SPEEDSCOPE, CONVERT_CHROMIUM, CONVERT_PPROF, CONVERT_FOLDED };
+
+// By enum convert_format. Ends in NULL.
+extern const char *const convert_format_names[];
+
+struct conversion {
+    const char *input;
+    const char *output; // exactly where; NULL or `-` for standard output
+    enum convert_format format;
+    const struct view *view; // whose stacks to export; NULL for `samples_view`
+    struct view_options options;
+};
+
+// `*out_notes` has the warnings that the user should see beside the file.
+struct error *convert_run(const struct conversion *conversion, struct report **out_notes);
+
+// Where `trace convert` writes: `output` itself, unless that is NULL, has no extension or is a .nettrace; then with the
+// format's suffix, as Microsoft's tool does. The caller frees it.
+char *convert_output_path(const char *input, const char *output, enum convert_format format);

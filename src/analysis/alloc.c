@@ -35,7 +35,8 @@ static void *start(struct trace *trace, const struct view_options *options)
 static uint32_t pick_random_samples(void *context, struct namer *namer, const struct profile_row *row)
 {
     const struct stack_view *view = context;
-    return profile_facets(&view->gathered, row).kind & ALLOCATION_RANDOM ? namer_stack(namer, row->stack) : STACK_DROPPED;
+    return profile_facets(&view->gathered, row).kind & ALLOCATION_RANDOM ? namer_stack(namer, row->stack)
+                                                                         : STACK_DROPPED;
 }
 
 static void add_up(const struct profile *profile, struct sums *sums)
@@ -61,13 +62,14 @@ static struct value whole_bytes(double bytes)
     return value_number(round(bytes));
 }
 
-#define SHARE_COLUMNS                                                                                   \
-    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO}, {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE},      \
-    {                                                                                                   \
-        "samples", NULL, UNIT_COUNT, ROLE_ADDITIVE                                                      \
+#define SHARE_COLUMNS                                                                              \
+    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO}, {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE}, \
+    {                                                                                              \
+        "samples", NULL, UNIT_COUNT, ROLE_ADDITIVE                                                 \
     }
-#define SHARE_VALUES(entry, profile) \
-    value_percent((entry)->weight, (profile)->total), whole_bytes((entry)->weight), value_integer((int64_t)(entry)->count)
+#define SHARE_VALUES(entry, profile)                                                \
+    value_percent((entry)->weight, (profile)->total), whole_bytes((entry)->weight), \
+        value_integer((int64_t)(entry)->count)
 
 static void add_types(const struct profile *profile, struct sums *sums, struct report *report)
 {
@@ -98,7 +100,8 @@ static void add_sites(const struct profile *profile, struct tally *sites, const 
         profile_put_name(profile, method, true, &brief);
         profile_put_name(profile, method, false, &full);
         TABLE_ADD(table, SHARE_VALUES(site, profile), value_text(buffer_text(&brief)),
-                  value_text(interner_text(&profile->labels, (uint32_t)(site->key >> 32))), value_text(buffer_text(&full)));
+                  value_text(interner_text(&profile->labels, (uint32_t)(site->key >> 32))),
+                  value_text(buffer_text(&full)));
     }
 }
 
@@ -106,7 +109,8 @@ static void add_threads(const struct stack_view *view, struct tally *threads, st
 {
     static const struct column columns[] = {
         SHARE_COLUMNS, {"thread", "Thread", UNIT_ID, ROLE_KEY}, {"name", "Name", UNIT_TEXT, ROLE_DETAIL}};
-    struct table *table = report_add_table(report, "threads", view->options->brief ? NULL : "Threads", columns, COUNT_OF(columns));
+    struct table *table =
+        report_add_table(report, "threads", view->options->brief ? NULL : "Threads", columns, COUNT_OF(columns));
     tally_sort(threads);
     array_each (thread, &threads->entries)
         TABLE_ADD(table, SHARE_VALUES(thread, &view->profile), value_integer((int64_t)thread->key),
@@ -118,13 +122,16 @@ static void explain_source(const struct stack_view *view, bool is_random, struct
     const struct recording *recording = &view->trace->recording;
     if (view->profile.count)
         report_warn(report, "alloc-sampled", "allocations are sampled about every 100 KB, so small shares are rough%s",
-                    is_random ? "" : ", and a strictly repeating pattern of allocations can skew the shares of its types");
+                    is_random ? ""
+                              : ", and a strictly repeating pattern of allocations can skew the shares of its types");
     else if (recording_covers(recording, RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_VERBOSE) == COVERAGE_ON ||
              recording_covers(recording, RUNTIME_PROVIDER, KEYWORD_ALLOCATION_SAMPLING, 0) == COVERAGE_ON)
-        report_warn(report, "no-samples", "allocations were recorded, but there were too few for a sample: under about 100 KB");
+        report_warn(report, "no-samples",
+                    "allocations were recorded, but there were too few for a sample: under about 100 KB");
     else
-        report_warn(report, WARNING_NOT_RECORDED,
-                    "this trace holds no allocation samples. Record them with `clrlens trace collect --profile gc-verbose`");
+        report_warn(
+            report, WARNING_NOT_RECORDED,
+            "this trace holds no allocation samples. Record them with `clrlens trace collect --profile gc-verbose`");
 }
 
 static struct report *finish(void *state)
@@ -141,7 +148,8 @@ static struct report *finish(void *state)
     report_add_field(report, "bytes_per_second", "Each second", UNIT_BYTES,
                      seconds > 0 ? whole_bytes(profile->total / seconds) : value_none());
     report_add_field(report, "large_bytes", "Large objects", UNIT_BYTES, whole_bytes(sums.large));
-    report_add_field(report, "pinned_bytes", sums.pinned > 0 ? "Pinned objects" : NULL, UNIT_BYTES, whole_bytes(sums.pinned));
+    report_add_field(report, "pinned_bytes", sums.pinned > 0 ? "Pinned objects" : NULL, UNIT_BYTES,
+                     whole_bytes(sums.pinned));
     report_add_field(report, "source", NULL, UNIT_TEXT, value_text(is_random ? "sampled" : "ticks"));
     explain_source(view, is_random, report);
 
@@ -158,5 +166,7 @@ static struct report *finish(void *state)
 }
 
 const struct view alloc_view = {
-    "alloc", "bytes allocated, by type, call stack and thread", VIEW_STACKS, start, finish, .destroy = stack_view_destroy,
+    "alloc",     "bytes allocated, by type, call stack and thread",
+    VIEW_STACKS, start,
+    finish,      .destroy = stack_view_destroy,
 };

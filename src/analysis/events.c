@@ -1,4 +1,5 @@
-// The view `events`: every event, in time order, with its fields. They wait in a spool, undecoded, until they are shown.
+// The view `events`: every event, in time order, with its fields. They wait in a spool, undecoded, until they are
+// shown.
 #include <fnmatch.h>
 
 #include "analysis/view.h"
@@ -41,7 +42,8 @@ static bool is_event(const struct event_type *type, const char *pattern)
     return is_id || event_type_is_named(type, pattern) || matches_pattern(pattern, type->name);
 }
 
-static bool passes(struct name_list filter, const struct event_type *type, bool (*is)(const struct event_type *, const char *))
+static bool passes(struct name_list filter, const struct event_type *type,
+                   bool (*is)(const struct event_type *, const char *))
 {
     for (size_t i = 0; i < filter.count; i++)
         if (is(type, filter.items[i]))
@@ -60,7 +62,8 @@ static void on_event(void *context, const struct event *event)
     struct events *view = context;
     if (view->count++ >= view->options->row_limit)
         return;
-    struct spooled_event head = {event->time_ns, event->thread, event->type->index, event->payload_size, event->activity};
+    struct spooled_event head = {event->time_ns, event->thread, event->type->index, event->payload_size,
+                                 event->activity};
     view->record.size = 0;
     buffer_put(&view->record, &head, sizeof head);
     buffer_put(&view->record, event->payload, event->payload_size);
@@ -100,14 +103,19 @@ static bool next_row(void *context, struct value *row)
     if (memcmp(&head.activity, &(struct guid){0}, sizeof head.activity) != 0)
         guid_put(&view->activity, &head.activity);
     const struct value values[COUNT_OF(columns)] = {
-        value_ms(head.time_ns), value_integer((int64_t)head.thread), value_text(type->provider), value_text(type->name),
-        value_integer(type->id), value_text(view->activity.size ? buffer_text(&view->activity) : NULL),
+        value_ms(head.time_ns),
+        value_integer((int64_t)head.thread),
+        value_text(type->provider),
+        value_text(type->name),
+        value_integer(type->id),
+        value_text(view->activity.size ? buffer_text(&view->activity) : NULL),
         value_json(buffer_text(&view->record))};
     memcpy(row, values, sizeof values);
     return true;
 }
 
-static void warn_of_unmatched(const struct trace *trace, struct name_list filter, bool of_providers, struct report *report)
+static void warn_of_unmatched(const struct trace *trace, struct name_list filter, bool of_providers,
+                              struct report *report)
 {
     for (size_t i = 0; i < filter.count; i++) {
         struct suggestion near = {.typed = filter.items[i]};
@@ -117,8 +125,9 @@ static void warn_of_unmatched(const struct trace *trace, struct name_list filter
             suggestion_offer(&near, of_providers ? entry->type->provider : entry->type->name);
         }
         if (!matched)
-            report_warn(report, "no-match", "this trace has no %s '%s'. %s%s", of_providers ? "provider" : "event", near.typed,
-                        near.best ? "The nearest is " : "The `info` view lists what it holds", near.best ? near.best : "");
+            report_warn(report, "no-match", "this trace has no %s '%s'. %s%s", of_providers ? "provider" : "event",
+                        near.typed, near.best ? "The nearest is " : "The `info` view lists what it holds",
+                        near.best ? near.best : "");
     }
 }
 

@@ -84,7 +84,10 @@ static void add_summary(const struct gc *view, bool known, struct report *report
     report_add_field(report, "pause_max_ms", "Longest pause", UNIT_MS,
                      number_if(known, number_list_percentile(&all.pauses_ms, 100)));
     report_add_field(report, "peak_heap_bytes", "Peak heap", UNIT_BYTES, count_if(all.peak_before, all.peak_before));
-    report_add_field(report, "mode", "Mode", UNIT_TEXT, value_text(!count ? NULL : collections->is_server ? "server" : "workstation"));
+    report_add_field(report, "mode", "Mode", UNIT_TEXT,
+                     value_text(!count                   ? NULL
+                                : collections->is_server ? "server"
+                                                         : "workstation"));
     report_add_field(report, "heaps", collections->is_server ? "Heaps" : NULL, UNIT_COUNT,
                      count_if(collections->heaps, collections->heaps));
     report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(view->trace->end_ns));
@@ -172,11 +175,12 @@ static void add_generations(const struct collections *collections, struct report
         SCOPED(totals) struct totals totals = add_up(collections, generation);
         const struct number_list *pauses = &totals.pauses_ms;
         if (pauses->count)
-            TABLE_ADD(table, value_integer(generation), value_integer((int64_t)pauses->count), value_integer(totals.induced),
-                      value_integer(totals.background), value_number(totals.pause_ms),
-                      value_number(totals.pause_ms / (double)pauses->count), value_number(number_list_percentile(pauses, 50)),
-                      value_number(number_list_percentile(pauses, 90)), value_number(number_list_percentile(pauses, 99)),
-                      value_number(number_list_percentile(pauses, 100)), value_integer((int64_t)totals.promoted));
+            TABLE_ADD(
+                table, value_integer(generation), value_integer((int64_t)pauses->count), value_integer(totals.induced),
+                value_integer(totals.background), value_number(totals.pause_ms),
+                value_number(totals.pause_ms / (double)pauses->count), value_number(number_list_percentile(pauses, 50)),
+                value_number(number_list_percentile(pauses, 90)), value_number(number_list_percentile(pauses, 99)),
+                value_number(number_list_percentile(pauses, 100)), value_integer((int64_t)totals.promoted));
     }
 }
 
@@ -199,7 +203,8 @@ static void add_induced(const struct gc *view, struct report *report)
         {"short_name", "Caller", UNIT_TEXT},           {"module", "Module", UNIT_TEXT, ROLE_KEY},
         {"name", NULL, UNIT_TEXT, ROLE_KEY},
     };
-    struct table *table = report_add_table(report, "induced", "Callers of induced collections", columns, COUNT_OF(columns));
+    struct table *table =
+        report_add_table(report, "induced", "Callers of induced collections", columns, COUNT_OF(columns));
     SCOPED(profile) struct profile names = {0};
     SCOPED(tally) struct tally callers = {0};
     AUTO(namer) struct namer *namer = NULL;
@@ -207,7 +212,8 @@ static void add_induced(const struct gc *view, struct report *report)
         if (!collection_is_induced(gc))
             continue;
         namer = namer ? namer : namer_create(view->trace, view->options->raw_names, &names);
-        tally_add(&callers, caller_of_collect(&names, namer_stack(namer, gc->trigger_stack)), ns_to_ms(gc->pause_ns), 1);
+        tally_add(&callers, caller_of_collect(&names, namer_stack(namer, gc->trigger_stack)), ns_to_ms(gc->pause_ns),
+                  1);
     }
     tally_sort(&callers);
     array_each (caller, &callers.entries) {
@@ -215,8 +221,8 @@ static void add_induced(const struct gc *view, struct report *report)
         struct method method = method_table_get(&names.methods, (uint32_t)caller->key);
         profile_put_name(&names, (uint32_t)caller->key, true, &brief);
         profile_put_name(&names, (uint32_t)caller->key, false, &full);
-        TABLE_ADD(table, value_integer((int64_t)caller->count), value_number(caller->weight), value_text(buffer_text(&brief)),
-                  value_text(method.module), value_text(buffer_text(&full)));
+        TABLE_ADD(table, value_integer((int64_t)caller->count), value_number(caller->weight),
+                  value_text(buffer_text(&brief)), value_text(method.module), value_text(buffer_text(&full)));
         if (method.kind == METHOD_UNNAMED)
             report_warn(report, "unnamed-frames",
                         "a caller of induced collections has no name, because the trace does not list its method. "
@@ -238,8 +244,9 @@ static struct report *finish(void *state)
     add_summary(view, is_recorded(view), report);
     if (!is_recorded(view))
         report_warn(report, WARNING_NOT_RECORDED, "%s. Record them with `clrlens trace collect --profile gc-collect`",
-                    view->trace->recording.tool ? "collections were not recorded"
-                                                : "this trace holds no collections: none happened, or they were not recorded");
+                    view->trace->recording.tool
+                        ? "collections were not recorded"
+                        : "this trace holds no collections: none happened, or they were not recorded");
     if (!view->options->brief)
         add_collection_rows(add_collections_table(report, "collections", "Collections"), view->collections);
     add_generations(view->collections, report);

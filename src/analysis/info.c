@@ -31,11 +31,14 @@ static void add_summary(const struct info *info, struct report *report)
         {{"architecture", "Architecture", UNIT_TEXT, value_text(recording->architecture)}, true},
         {{"pointer_bits", "Pointer bits", UNIT_ID, value_integer(8 * trace->header.pointer_size)}, true},
         {{"processors", "Processors", UNIT_COUNT, value_integer(trace->header.processors)}, true},
-        {{"cpu_quota_cores", "CPU quota", UNIT_NUMBER, recording->cpu_quota > 0 ? value_number(recording->cpu_quota) : value_none()}},
+        {{"cpu_quota_cores", "CPU quota", UNIT_NUMBER,
+          recording->cpu_quota > 0 ? value_number(recording->cpu_quota) : value_none()}},
         {{"memory_limit_bytes", "Memory limit", UNIT_BYTES,
           recording->memory_limit ? value_integer((int64_t)recording->memory_limit) : value_none()}},
         {{"start_utc", "Started", UNIT_TEXT,
-          value_text(trace->header.start_unix_ns ? arena_strdup(&report->arena, format_utc(trace->header.start_unix_ns).text) : NULL)}},
+          value_text(trace->header.start_unix_ns
+                         ? arena_strdup(&report->arena, format_utc(trace->header.start_unix_ns).text)
+                         : NULL)}},
         {{"duration_ms", "Duration", UNIT_MS, value_ms(trace->end_ns)}},
         {{"recorded_by", "Recorded by", UNIT_TEXT, value_text(recording->tool)}, true},
         {{"profiles", "Profiles", UNIT_TEXT, value_text(recording->profiles)}},
@@ -48,7 +51,8 @@ static void add_summary(const struct info *info, struct report *report)
     };
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         struct summary_field field = fields[i].field;
-        report_add_field(report, field.key, fields[i].is_detail && info->options->brief ? NULL : field.title, field.unit, field.value);
+        report_add_field(report, field.key, fields[i].is_detail && info->options->brief ? NULL : field.title,
+                         field.unit, field.value);
     }
 }
 
@@ -63,16 +67,20 @@ static void add_counts(const struct info *info, struct report *report)
     SCOPED(tally) struct tally counts = {0};
     SCOPED(map) struct map ids = {0};
     array_each (entry, &info->trace->types) {
-        uint64_t key = map_pair(interner_add_text(&names, entry->type->provider), interner_add_text(&names, entry->type->name));
+        uint64_t key =
+            map_pair(interner_add_text(&names, entry->type->provider), interner_add_text(&names, entry->type->name));
         *map_at(&ids, key) = entry->type->id;
         if (entry->count)
             tally_add(&counts, key, (double)entry->count, entry->count);
     }
     tally_sort(&counts);
-    struct table *table = report_add_table(report, "events", info->options->brief ? NULL : "Events", columns, COUNT_OF(columns));
+    struct table *table =
+        report_add_table(report, "events", info->options->brief ? NULL : "Events", columns, COUNT_OF(columns));
     array_each (entry, &counts.entries)
-        TABLE_ADD(table, value_integer((int64_t)entry->count), value_text(interner_text(&names, (uint32_t)(entry->key >> 32))),
-                  value_text(interner_text(&names, (uint32_t)entry->key)), value_integer((int64_t)map_get(&ids, entry->key)));
+        TABLE_ADD(table, value_integer((int64_t)entry->count),
+                  value_text(interner_text(&names, (uint32_t)(entry->key >> 32))),
+                  value_text(interner_text(&names, (uint32_t)entry->key)),
+                  value_integer((int64_t)map_get(&ids, entry->key)));
 }
 
 static struct report *finish(void *state)

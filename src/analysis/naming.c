@@ -82,9 +82,10 @@ static uint32_t final_method(struct namer *namer, uint32_t location)
 {
     uint32_t raw = namer->raw_by_location[location];
     if (!namer->final_by_raw[raw])
-        namer->final_by_raw[raw] = method_table_add(
-            &namer->profile->methods, namer->spelled_by_raw ? method_table_get(&namer->spelled, namer->spelled_by_raw[raw])
-                                                            : method_table_get(&namer->raw, raw));
+        namer->final_by_raw[raw] =
+            method_table_add(&namer->profile->methods,
+                             namer->spelled_by_raw ? method_table_get(&namer->spelled, namer->spelled_by_raw[raw])
+                                                   : method_table_get(&namer->raw, raw));
     return namer->final_by_raw[raw];
 }
 
@@ -92,7 +93,8 @@ uint32_t namer_stack(struct namer *namer, uint32_t trace_stack)
 {
     struct profile *profile = namer->profile;
     if (!trace_stack)
-        return stack_table_push(&profile->stacks, 0, method_table_add(&profile->methods, MARKER_METHOD(MARKER_NO_STACK)));
+        return stack_table_push(&profile->stacks, 0,
+                                method_table_add(&profile->methods, MARKER_METHOD(MARKER_NO_STACK)));
 
     const struct stack_table *stacks = &namer->trace->stacks;
     uint32_t stack = trace_stack;

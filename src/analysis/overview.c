@@ -39,7 +39,8 @@ static void *start_overview(struct trace *trace, const struct view_options *give
 {
     struct view_options options = *given;
     options.brief = true;
-    return start_parts(trace, options, (const struct view *const[]){&info_view, &cpu_view, &gc_view, &alloc_view, NULL});
+    return start_parts(trace, options,
+                       (const struct view *const[]){&info_view, &cpu_view, &gc_view, &alloc_view, NULL});
 }
 
 static struct report *finish_overview(void *state)
@@ -55,7 +56,8 @@ static struct report *finish_overview(void *state)
         else
             report_add_section(report, STEAL(section));
     }
-    report_add_field(report, "not_recorded", "Not recorded", UNIT_TEXT, value_text(absent.size ? buffer_text(&absent) : NULL));
+    report_add_field(report, "not_recorded", "Not recorded", UNIT_TEXT,
+                     value_text(absent.size ? buffer_text(&absent) : NULL));
     return report;
 }
 

@@ -10,5 +10,6 @@ struct number_list {
 void number_list_deinit(struct number_list *numbers);
 void number_list_sort(struct number_list *numbers);
 
-// By nearest rank, so the result is one of the values: 100 gives the largest. The list must be sorted. 0 if it is empty.
+// By nearest rank, so the result is one of the values: 100 gives the largest. The list must be sorted. 0 if it is
+// empty.
 double number_list_percentile(const struct number_list *numbers, double percent);

@@ -46,7 +46,8 @@ static void describe_weights(enum unit unit, bool is_tree, struct column *column
 {
     const struct column self[] = {{"self_percent", "Self", UNIT_PERCENT, ROLE_RATIO},
                                   {"self", is_tree ? NULL : "", unit, ROLE_ADDITIVE}};
-    const struct column total[] = {{"total_percent", "Total", UNIT_PERCENT, ROLE_RATIO}, {"total", "", unit, ROLE_ADDITIVE}};
+    const struct column total[] = {{"total_percent", "Total", UNIT_PERCENT, ROLE_RATIO},
+                                   {"total", "", unit, ROLE_ADDITIVE}};
     const struct column rest[] = {{"samples", NULL, UNIT_COUNT, ROLE_ADDITIVE},
                                   {"total_samples", NULL, UNIT_COUNT, ROLE_ADDITIVE},
                                   {"short_name", "Method", UNIT_TEXT, ROLE_DETAIL},
@@ -111,7 +112,8 @@ static bool *choose_nodes(const struct call_tree *tree, size_t limit)
     const struct stack_table *stacks = &tree->profile->stacks;
     AUTO_ARRAY ARRAY(struct branch) branches = {0};
     for (struct call_walk walk = {tree}; call_walk_next(&walk);)
-        if (!walk.leaving && (walk.depth == 1 || tree->nodes[stack_table_node(stacks, walk.stack).caller].first_child != walk.stack))
+        if (!walk.leaving &&
+            (walk.depth == 1 || tree->nodes[stack_table_node(stacks, walk.stack).caller].first_child != walk.stack))
             *array_push(&branches) = (struct branch){tree->nodes[walk.stack].weights.total, walk.stack};
     array_sort(&branches, compare_heaviest_first);
 

@@ -5,7 +5,8 @@
 #include "base/units.h"
 #include "decode/layouts.h"
 
-struct stack_view *stack_view_create(struct trace *trace, const struct view_options *options, enum unit unit, unsigned keys)
+struct stack_view *stack_view_create(struct trace *trace, const struct view_options *options, enum unit unit,
+                                     unsigned keys)
 {
     struct stack_view *view = NEW(struct stack_view);
     view->trace = trace;

@@ -14,7 +14,8 @@ struct stack_view {
 };
 
 // Samples for the view go to stack_view_sink. `keys` is of enum profile_key.
-struct stack_view *stack_view_create(struct trace *trace, const struct view_options *options, enum unit unit, unsigned keys);
+struct stack_view *stack_view_create(struct trace *trace, const struct view_options *options, enum unit unit,
+                                     unsigned keys);
 void stack_view_destroy(void *view);
 struct sample_sink stack_view_sink(struct stack_view *view);
 

@@ -45,7 +45,8 @@ static bool explain_absence(const struct stack_view *view, const char *profile, 
         report_warn(report, "no-samples", "the sampler was on, but the recording ended before it took a sample");
     else
         report_warn(report, WARNING_NOT_RECORDED,
-                    "this trace holds no thread samples. Record them with `clrlens trace collect --profile %s`", profile);
+                    "this trace holds no thread samples. Record them with `clrlens trace collect --profile %s`",
+                    profile);
     return false;
 }
 
@@ -71,7 +72,8 @@ static struct report *finish_wall(void *state)
     struct stack_view *view = state;
     struct picking picking = {view};
     stack_view_name(view, "wall", pick, &picking);
-    struct report *report = stack_view_report(view, "Wall time of every managed thread, running or waiting", "Thread time");
+    struct report *report =
+        stack_view_report(view, "Wall time of every managed thread, running or waiting", "Thread time");
     report_add_field(report, "waiting_ms", "In known waits", UNIT_MS, value_number(picking.waiting_ms));
     explain_absence(view, "wall", report);
     stack_view_add_methods(view, report, "Where threads spend their time");
@@ -96,7 +98,9 @@ const struct view cpu_view = {
 };
 
 const struct view wall_view = {
-    "wall", "where threads spend their time, running or waiting", VIEW_STACKS, start, finish_wall, .destroy = stack_view_destroy,
+    "wall",      "where threads spend their time, running or waiting",
+    VIEW_STACKS, start,
+    finish_wall, .destroy = stack_view_destroy,
 };
 
 const struct view samples_view = {

@@ -22,7 +22,8 @@ struct report_args {
 
 static const struct option_spec output_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct report_args, format), "FORMAT",
-     "text (the default), json or csv; for cpu, wall and alloc also speedscope, chromium, pprof or folded", .choices = formats},
+     "text (the default), json or csv; for cpu, wall and alloc also speedscope, chromium, pprof or folded",
+     .choices = formats},
     {"output", 'o', OPTION_TEXT, offsetof(struct report_args, show.output), "FILE", "write the result there"},
     {0},
 };
@@ -85,9 +86,11 @@ struct error *report_file(const char *path, const struct view *view, const struc
 static struct error *export_stacks(const char *path, const struct view *view, const struct report_args *args)
 {
     if (args->view.tree || args->show.top || args->show.sort || args->show.table)
-        return error_create(ERROR_INPUT, "--format %s holds every stack: --tree, --top, --sort and --table do not apply",
+        return error_create(ERROR_INPUT,
+                            "--format %s holds every stack: --tree, --top, --sort and --table do not apply",
                             formats[args->format]);
-    struct conversion conversion = {path, args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT, view, args->view};
+    struct conversion conversion = {path, args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT, view,
+                                    args->view};
     AUTO(report) struct report *notes = NULL;
     TRY(convert_run(&conversion, &notes));
     show_warnings(notes);
@@ -138,7 +141,8 @@ static struct error *run(void *arguments, struct invocation *call)
 
 static void describe(struct buffer *out)
 {
-    buffer_puts(out, "FILE is a .nettrace, plain, gzip or zip; - is standard input. With no view, an overview.\n\nViews:\n");
+    buffer_puts(out,
+                "FILE is a .nettrace, plain, gzip or zip; - is standard input. With no view, an overview.\n\nViews:\n");
     for (const struct view *const *view = named_views; *view; view++)
         help_put_entry(out, (*view)->name, (*view)->summary);
 }

@@ -3,8 +3,8 @@
 #include "analysis/view.h"
 #include "cli/show.h"
 
-// Reads the file through `view` and shows the result. A whole trace that lacks the view's events gives exit code 3, behind
-// a report that says so.
+// Reads the file through `view` and shows the result. A whole trace that lacks the view's events gives exit code 3,
+// behind a report that says so.
 struct error *report_file(const char *path, const struct view *view, const struct view_options *options,
                           const struct show_args *show, struct invocation *call);
 

@@ -41,8 +41,9 @@ const struct command trace_convert_command = {
     .min_operands = 1,
     .max_operands = 1,
     .groups = (const struct option_group[]){{NULL, options}, {0}},
-    .details = "A recording made with the cpu-sampling profile gives CPU time, and any other the time of every thread.\n"
-               "To choose, or to export allocations: clrlens report FILE cpu|wall|alloc --format FORMAT -o OUT\n",
+    .details =
+        "A recording made with the cpu-sampling profile gives CPU time, and any other the time of every thread.\n"
+        "To choose, or to export allocations: clrlens report FILE cpu|wall|alloc --format FORMAT -o OUT\n",
     .args_size = sizeof(struct convert_args),
     .defaults = &(const struct convert_args){.format = -1},
     .run = run,

@@ -48,8 +48,8 @@ static struct error *run_top_n(const char *path, const struct trace_report_args 
     AUTO(output) struct output *out = NULL;
     TRY(show_arrange(analysis->report, &show));
     TRY(output_open(show.output, &out));
-    render_top_n(report_find_table(analysis->report, "methods"),
-                 &(struct top_n_style){args->inclusive, args->verbose}, out);
+    render_top_n(report_find_table(analysis->report, "methods"), &(struct top_n_style){args->inclusive, args->verbose},
+                 out);
     TRY(output_commit(out));
     show_warnings(analysis->report);
     return NULL;
@@ -61,8 +61,9 @@ static struct error *run(void *arguments, struct invocation *call)
     const char *path = call->operands.items[0];
     bool is_top_n = call->operands.count > 1;
     if (is_top_n && !text_same(call->operands.items[1], "topN"))
-        return error_hint(error_create(ERROR_INPUT, "`%s` has no report called '%s'", call->name, call->operands.items[1]),
-                          "use topN or --report-type; for the other views, `clrlens report FILE VIEW`");
+        return error_hint(
+            error_create(ERROR_INPUT, "`%s` has no report called '%s'", call->name, call->operands.items[1]),
+            "use topN or --report-type; for the other views, `clrlens report FILE VIEW`");
     if (is_top_n && args->type >= 0)
         return error_create(ERROR_INPUT, "topN and --report-type are two reports: choose one");
     if (is_top_n)
@@ -70,7 +71,8 @@ static struct error *run(void *arguments, struct invocation *call)
     if (args->number || args->inclusive || args->verbose)
         return error_hint(error_create(ERROR_INPUT, "-n, --inclusive and --verbose belong to topN"),
                           "write `%s FILE topN`", call->name);
-    return report_file(path, args->type < 0 ? &overview : report_views[args->type], &(struct view_options){0}, &args->show, call);
+    return report_file(path, args->type < 0 ? &overview : report_views[args->type], &(struct view_options){0},
+                       &args->show, call);
 }
 
 const struct command trace_report_command = {

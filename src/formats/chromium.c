@@ -44,7 +44,8 @@ static void put_step(void *context, struct timeline_step step)
     struct interned name = quoted_name(writer, step.stack);
     json_raw(&writer->json, "{\"name\":");
     buffer_put(out, name.data, name.size);
-    buffer_puts(out, step.enters ? ",\"cat\":\"sampleEvent\",\"ph\":\"B\",\"ts\":" : ",\"cat\":\"sampleEvent\",\"ph\":\"E\",\"ts\":");
+    buffer_puts(out, step.enters ? ",\"cat\":\"sampleEvent\",\"ph\":\"B\",\"ts\":"
+                                 : ",\"cat\":\"sampleEvent\",\"ph\":\"E\",\"ts\":");
     buffer_put_decimal(out, step.time_ns, 3); // microseconds
     buffer_put(out, writer->thread_fields.data, writer->thread_fields.size);
     buffer_put_decimal(out, step.stack, 0);

@@ -6,7 +6,8 @@
 
 #define EXPORTER "clrlens@" CLRLENS_VERSION " (dotnet-trace compatible)"
 
-struct export {
+struct export
+{
     const struct profile *profile;
     struct timeline *timeline; // NULL unless the profile weighs time and the format keeps its order
     const char *name;          // of the recording
@@ -16,8 +17,8 @@ struct export {
     int64_t start_unix_ns, duration_ns;
 };
 
-// https://www.speedscope.app/file-format-schema.json. The first profile merges all threads, heaviest stack first; with a
-// timeline, one for each thread follows, in time order and under dotnet-trace's pseudo-frames.
+// https://www.speedscope.app/file-format-schema.json. The first profile merges all threads, heaviest stack first; with
+// a timeline, one for each thread follows, in time order and under dotnet-trace's pseudo-frames.
 void speedscope_write(const struct export *export, struct output *out);
 #define SPEEDSCOPE_MERGED_PROFILE "All threads"
 

@@ -28,7 +28,8 @@ void folded_write(const struct export *export, struct output *out)
         line.size = *array_at(&line_sizes, walk.depth - 1);
         if (line.size)
             buffer_put_char(&line, ';');
-        put_name(method_table_get(&profile->methods, stack_table_node(&profile->stacks, walk.stack).frame), &scratch, &line);
+        put_name(method_table_get(&profile->methods, stack_table_node(&profile->stacks, walk.stack).frame), &scratch,
+                 &line);
         *array_at(&line_sizes, walk.depth) = line.size;
 
         double weight = round(tree.nodes[walk.stack].weights.self * scale);

@@ -19,8 +19,8 @@ struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *d
 // From here on, damage behind the header is no error: the parser counts it, and looks for the next sound block.
 void nettrace_parser_tolerate_damage(struct nettrace_parser *parser);
 
-// With damage tolerated, call this after the last byte. A damaged size may have made the parser wait for more than there
-// is, with sound blocks behind it.
+// With damage tolerated, call this after the last byte. A damaged size may have made the parser wait for more than
+// there is, with sound blocks behind it.
 void nettrace_parser_finish(struct nettrace_parser *parser);
 
 struct nettrace_progress {

@@ -69,7 +69,8 @@ static void put_sample(struct writer *writer, const struct profile_row *row)
         buffer_put_varint(&writer->part, stack_table_node(&profile->stacks, stack).frame);
     put_contents(&writer->message, SAMPLE_LOCATIONS, &writer->part);
     buffer_put_varint(&writer->part, row->count);
-    buffer_put_varint(&writer->part, (uint64_t)llround(MIN_OF(row->weight * (profile->unit == UNIT_MS ? 1e6 : 1), 9e18)));
+    buffer_put_varint(&writer->part,
+                      (uint64_t)llround(MIN_OF(row->weight * (profile->unit == UNIT_MS ? 1e6 : 1), 9e18)));
     put_contents(&writer->message, SAMPLE_VALUES, &writer->part);
 
     struct profile_facets facets = profile_facets(profile, row);
@@ -109,13 +110,16 @@ void pprof_write(const struct export *export, struct output *out)
     SCOPED(writer) struct writer writer = {profile, out};
     const char *type = text_equal(profile->name, "alloc") ? "alloc_space" : profile->name;
     put_sample_type(&writer, "samples", "count");
-    put_sample_type(&writer, type, profile->unit == UNIT_MS ? "nanoseconds" : profile->unit == UNIT_BYTES ? "bytes" : "count");
+    put_sample_type(&writer, type,
+                    profile->unit == UNIT_MS      ? "nanoseconds"
+                    : profile->unit == UNIT_BYTES ? "bytes"
+                                                  : "count");
     array_each (row, &profile->rows)
         put_sample(&writer, row);
     for (uint32_t id = 1; id < method_table_limit(&profile->methods); id++)
         put_method(&writer, id);
-    put_number(&out->buffer, PROFILE_TIME, (uint64_t)export->start_unix_ns);
-    put_number(&out->buffer, PROFILE_DURATION, (uint64_t)export->duration_ns);
+    put_number(&out->buffer, PROFILE_TIME, (uint64_t) export->start_unix_ns);
+    put_number(&out->buffer, PROFILE_DURATION, (uint64_t) export->duration_ns);
     put_string(&writer, &out->buffer, PROFILE_DEFAULT_SAMPLE_TYPE, type);
     for (uint32_t id = 0; id < interner_limit(&writer.strings); id++) {
         buffer_puts(&writer.message, interner_text(&writer.strings, id));

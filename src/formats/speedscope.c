@@ -73,7 +73,8 @@ static void put_event(struct writer *writer, bool opens, uint32_t frame, int64_t
         buffer_put_decimal(&writer->tail, at, DECIMALS);
         buffer_put_char(&writer->tail, '}');
     }
-    buffer_put(out, opens ? "{\"type\":\"O\",\"frame\":" : "{\"type\":\"C\",\"frame\":", strlen("{'type':'O','frame':"));
+    buffer_put(out,
+               opens ? "{\"type\":\"O\",\"frame\":" : "{\"type\":\"C\",\"frame\":", strlen("{'type':'O','frame':"));
     buffer_put_decimal(out, frame, 0);
     buffer_put(out, writer->tail.data, writer->tail.size);
     output_pace(writer->out);
@@ -134,7 +135,8 @@ static void put_step(void *context, struct timeline_step step)
     struct stack_node node = stack_table_node(&writer->export->profile->stacks, step.stack);
     int64_t at = step.time_ns / NS_PER_STEP;
     if (writer->last < 0) {
-        AUTO_FREE char *name = xasprintf("Thread (%" PRIu64 ")", writer->export->timeline->threads.items[writer->thread].id);
+        AUTO_FREE char *name =
+            xasprintf("Thread (%" PRIu64 ")", writer->export->timeline->threads.items[writer->thread].id);
         begin_profile(writer, name);
     }
     if (step.enters && !node.caller)

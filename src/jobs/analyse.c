@@ -12,7 +12,8 @@ struct error *analysis_headless_error(const struct input *input)
                       "copy it again, or record again");
 }
 
-static void note_defects(struct trace *trace, const struct nettrace_progress *progress, uint64_t size, const char *fault)
+static void note_defects(struct trace *trace, const struct nettrace_progress *progress, uint64_t size,
+                         const char *fault)
 {
     trace->is_whole = progress->ended && !progress->damaged_places && !fault;
     if (progress->damaged_places)
@@ -58,7 +59,8 @@ static void note_other_members(struct trace *trace, struct input *input)
     const char *second = format_next_readable_member(input);
     if (second)
         trace_add_defect(trace, "several-in-zip",
-                         "the zip holds more than one trace, and only %s was read. Unpack it to read %s", first, second);
+                         "the zip holds more than one trace, and only %s was read. Unpack it to read %s", first,
+                         second);
 }
 
 struct error *analysis_run_on(struct input *input, const struct view *view, const struct view_options *options,

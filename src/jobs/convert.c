@@ -60,7 +60,8 @@ static struct error *check_contents(const struct conversion *conversion, const s
     }
     if (view->gathered.count)
         return error_hint(error_wrap(err, "there is nothing to convert: every sampled thread was waiting"),
-                          "for the waits, use `clrlens report FILE wall --format %s`", convert_format_names[conversion->format]);
+                          "for the waits, use `clrlens report FILE wall --format %s`",
+                          convert_format_names[conversion->format]);
     err = error_wrap(err, "there is nothing to convert: the trace has no samples");
     if (view->profile.unit == UNIT_BYTES || !trace_count(analysis->trace, EVENT_ALLOCATION_TICK))
         return err;

@@ -14,7 +14,8 @@ static struct error *copy_sound_prefix(struct input *input, struct nettrace_pars
     const struct nettrace_progress *progress = nettrace_parser_progress(parser);
     SCOPED(buffer) struct buffer unproven = {0};
     struct error *damage = NULL;
-    for (struct cursor bytes; !damage && !progress->ended && !out->failed && (bytes = input_read(input), cursor_left(&bytes));) {
+    for (struct cursor bytes;
+         !damage && !progress->ended && !out->failed && (bytes = input_read(input), cursor_left(&bytes));) {
         uint64_t before = progress->whole_bytes;
         buffer_put(&unproven, bytes.at, cursor_left(&bytes));
         damage = nettrace_parser_feed(parser, bytes.at, cursor_left(&bytes));
@@ -52,7 +53,8 @@ struct error *repair_nettrace(struct input *input, struct output *out, struct re
     if (!progress->has_header)
         return damage ? error_wrap(STEAL(damage), "cannot read %s", input_name(input)) : analysis_headless_error(input);
     if (!progress->events && !out->failed)
-        return error_hint(error_create(ERROR_INPUT, "%s ends before its first event, so there is nothing to repair", input_name(input)),
+        return error_hint(error_create(ERROR_INPUT, "%s ends before its first event, so there is nothing to repair",
+                                       input_name(input)),
                           "record again");
     buffer_put_u8(&out->buffer, NETTRACE_NULL);
     TRY(output_commit(out));

@@ -8,7 +8,8 @@ bool method_is_users(struct method method)
     static const char *const frameworks[] = {"System", "Microsoft", "mscorlib", "netstandard"};
     for (size_t i = 0; i < COUNT_OF(frameworks); i++) {
         size_t size = strlen(frameworks[i]);
-        if (strncasecmp(method.module, frameworks[i], size) == 0 && (!method.module[size] || method.module[size] == '.'))
+        if (strncasecmp(method.module, frameworks[i], size) == 0 &&
+            (!method.module[size] || method.module[size] == '.'))
             return false;
     }
     return method.kind == METHOD_MANAGED && *method.module && strcmp(method.type, "dynamicClass") != 0;

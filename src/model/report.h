@@ -100,7 +100,8 @@ struct table {
     size_t row_count;
     size_t rows_dropped; // rows that exist, but that a limit kept out
 
-    // Rows are in depth-first order, and the column with the key "depth" tells how deep each is. Text indents its first column of text.
+    // Rows are in depth-first order, and the column with the key "depth" tells how deep each is. Text indents its first
+    // column of text.
     bool is_tree;
 
     // In place of `cells`, for more rows than memory holds: fills `row`, whose text lasts until the next call, and

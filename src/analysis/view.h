@@ -1,4 +1,5 @@
-// A view folds the events of one pass into a report. Each has a file of its own, and a row in view.c.
+// A view folds one input, such as the events of one pass over a trace, into a report. Each has a file of its own, and a
+// row in view.c.
 #pragma once
 #include "decode/trace.h"
 #include "model/report.h"
@@ -24,7 +25,14 @@ struct view_options {
 };
 
 // The options that only some views take.
-enum view_feature { VIEW_STACKS = 1 << 0, VIEW_EVENT_FILTERS = 1 << 1 };
+enum view_feature {
+    VIEW_STACKS = 1 << 0,
+    VIEW_EVENT_FILTERS = 1 << 1,
+    VIEW_TREE = 1 << 8, // --tree and the exports, for a view of something other than call stacks
+};
+
+// What a view reads. Each kind has a row in view.c, its own `start` in a view, and its readers in jobs/analyse.c.
+enum input_kind { INPUT_TRACE };
 
 struct view {
     const char *name;
@@ -38,6 +46,8 @@ struct view {
     // Optional: a failure while the report's streamed rows were written or read.
     struct error *(*check)(void *state);
     void (*destroy)(void *state);
+
+    enum input_kind reads; // views of different kinds may share a name
 };
 
 extern const struct view info_view, cpu_view, wall_view, gc_view, alloc_view, events_view;
@@ -45,7 +55,7 @@ extern const struct view info_view, cpu_view, wall_view, gc_view, alloc_view, ev
 // Those that a user may name. Ends in NULL.
 extern const struct view *const named_views[];
 
-// All that a trace holds, briefly.
+// All that a trace holds, briefly. For any other input, view_for_input makes this that kind's overview.
 extern const struct view overview;
 
 // `gc` and `alloc`, in full.
@@ -56,5 +66,10 @@ extern const struct view gc_and_alloc_view;
 extern const struct view samples_view;
 
 struct error *view_find(const char *name, const struct view **out);
+
+// What `asked` means for an input of `kind`: itself, or that kind's view of the same name. `input_name` is for the
+// error.
+struct error *view_for_input(const struct view *asked, enum input_kind kind, const char *input_name,
+                             const struct view **out);
 
 bool report_is_not_recorded(const struct report *report);

@@ -51,15 +51,25 @@ struct error *report_check_output(const char *path, const struct show_args *show
                       "give --output another name");
 }
 
-static void advise(struct report *report, const char *path)
+// The views that have a section, and those that never have one.
+static bool is_worth_advice(const struct view *view, const struct report *report)
+{
+    bool is_advised = view->reads != INPUT_TRACE || view == &info_view || view == &events_view;
+    array_each (section, &report->sections)
+        is_advised |= text_equal((*section)->view, view->name);
+    return is_advised;
+}
+
+static void advise(struct report *report, enum input_kind kind, const char *path)
 {
     SCOPED(buffer) struct buffer advice = {0};
     buffer_puts(&advice, "More: clrlens report ");
     text_put_shell_word(&advice, text_equal(path, "-") ? "FILE" : path);
-    buffer_puts(&advice, " VIEW, where VIEW is");
-    array_each (section, &report->sections)
-        buffer_printf(&advice, " %s,", (*section)->view);
-    buffer_puts(&advice, " info or events");
+    buffer_puts(&advice, " VIEW, where VIEW is one of");
+    for (const struct view *const *view = named_views; *view; view++)
+        if ((*view)->reads == kind && is_worth_advice(*view, report))
+            buffer_printf(&advice, " %s,", (*view)->name);
+    advice.size--; // the last comma
     report->advice = arena_strdup(&report->arena, buffer_text(&advice));
 }
 
@@ -76,10 +86,9 @@ struct error *report_file(const char *path, const struct view *view, const struc
     TRY(report_check_output(path, &show));
     TRY(analysis_run(path, view, &options, &analysis));
     if (view == &overview)
-        advise(analysis->report, path);
+        advise(analysis->report, analysis->view->reads, path);
     TRY(show_report(analysis->report, &show));
-    if (report_is_not_recorded(analysis->report) && analysis->trace->is_whole)
-        call->exit_code = ERROR_INPUT;
+    call->exit_code = analysis->exit_code;
     return analysis_check(analysis);
 }
 
@@ -103,10 +112,10 @@ static struct error *check_features(const struct view *view, const struct report
     const struct {
         bool is_used;
         const char *option;
-        enum view_feature feature;
+        unsigned feature; // any one of these
     } uses[] = {
-        {args->view.tree, "--tree", VIEW_STACKS},
-        {args->format >= FIRST_EXPORT, "this --format", VIEW_STACKS},
+        {args->view.tree, "--tree", VIEW_STACKS | VIEW_TREE},
+        {args->format >= FIRST_EXPORT, "this --format", VIEW_STACKS | VIEW_TREE},
         {args->providers.count > 0, "--provider", VIEW_EVENT_FILTERS},
         {args->events.count > 0, "--event", VIEW_EVENT_FILTERS},
     };

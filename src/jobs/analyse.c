@@ -63,23 +63,54 @@ static void note_other_members(struct trace *trace, struct input *input)
                          second);
 }
 
-struct error *analysis_run_on(struct input *input, const struct view *view, const struct view_options *options,
-                              struct analysis **out)
+static struct error *analyse_nettrace(struct analysis *analysis, struct input *input)
 {
-    enum format format;
-    TRY(format_detect(input, &format));
-
-    AUTO(analysis) struct analysis *analysis = NEW(struct analysis);
-    *analysis = (struct analysis){.trace = trace_create(), .view = view, .options = *options};
-    analysis->state = view->start(analysis->trace, &analysis->options);
+    analysis->trace = trace_create();
+    analysis->state = analysis->view->start(analysis->trace, &analysis->options);
     TRY(read_nettrace(analysis, input));
     if (input_member(input))
         note_other_members(analysis->trace, input);
     trace_finish(analysis->trace);
     TRY(analysis_check(analysis));
 
-    analysis->report = view->finish(analysis->state);
+    analysis->report = analysis->view->finish(analysis->state);
     trace_warn(analysis->trace, analysis->report);
+    if (report_is_not_recorded(analysis->report) && analysis->trace->is_whole)
+        analysis->exit_code = ERROR_INPUT;
+    return NULL;
+}
+
+// A format's first row is what it is, and any further row what else can be made of it.
+static const struct reader {
+    enum format format;
+    enum input_kind kind;
+    struct error *(*analyse)(struct analysis *analysis, struct input *input); // starts the view, and sets the report
+} readers[] = {
+    {FORMAT_NETTRACE, INPUT_TRACE, analyse_nettrace},
+};
+
+static const struct reader *choose_reader(enum format format, const struct view *view)
+{
+    const struct reader *chosen = NULL;
+    for (const struct reader *reader = readers; reader < readers + COUNT_OF(readers); reader++)
+        if (reader->format == format && (!chosen || (reader->kind == view->reads && view != &overview)))
+            chosen = reader;
+    if (!chosen)
+        abort(); // every format has a row
+    return chosen;
+}
+
+struct error *analysis_run_on(struct input *input, const struct view *view, const struct view_options *options,
+                              struct analysis **out)
+{
+    enum format format;
+    TRY(format_detect(input, &format));
+    const struct reader *reader = choose_reader(format, view);
+    TRY(view_for_input(view, reader->kind, input_name(input), &view));
+
+    AUTO(analysis) struct analysis *analysis = NEW(struct analysis);
+    *analysis = (struct analysis){.view = view, .options = *options};
+    TRY(reader->analyse(analysis, input));
     *out = STEAL(analysis);
     return NULL;
 }
@@ -97,7 +128,8 @@ void analysis_destroy(struct analysis *analysis)
     if (!analysis)
         return;
     report_destroy(analysis->report);
-    analysis->view->destroy(analysis->state);
+    if (analysis->state)
+        analysis->view->destroy(analysis->state);
     trace_destroy(analysis->trace);
     nettrace_parser_destroy(analysis->parser);
     free(analysis);

@@ -4,10 +4,11 @@
 #include "base/input.h"
 
 struct analysis {
-    struct report *report; // with the warnings about the file itself
-    struct trace *trace;
-    const struct view *view;
-    void *state; // the view's
+    struct report *report;   // with the warnings about the file itself
+    struct trace *trace;     // NULL unless the view reads one
+    const struct view *view; // as view_for_input chose it
+    void *state;             // the view's
+    int exit_code;           // of a command that shows the report: not 0 if it falls short of what was asked for
 
     struct view_options options;
     struct nettrace_parser *parser;

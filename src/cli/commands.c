@@ -5,8 +5,12 @@ static const struct command trace_command = {
     .summary = "record and convert traces, as dotnet-trace does",
     .subcommands =
         (const struct command *const[]){
+            &trace_collect_command,
             &trace_convert_command,
             &trace_report_command,
+            &trace_list_profiles_command,
+            &ps_command,
+            &trace_collect_linux_command,
             NULL,
         },
 };
@@ -16,6 +20,7 @@ const struct command clrlens_command = {
     .summary = "record and explain what a .NET process is doing",
     .subcommands =
         (const struct command *const[]){
+            &ps_command,
             &report_command,
             &trace_command,
             NULL,

@@ -4,6 +4,10 @@
 
 extern const struct command clrlens_command;
 
+extern const struct command ps_command;
 extern const struct command report_command;
+extern const struct command trace_collect_command;
+extern const struct command trace_collect_linux_command;
 extern const struct command trace_convert_command;
+extern const struct command trace_list_profiles_command;
 extern const struct command trace_report_command;

@@ -25,7 +25,9 @@ enum own_event {
     OWN_THREAD_TIMES = 2,
 
     // Each second: the process's and its cgroup's accounts. Times are totals.
-    //   CpuNs u64, ResidentBytes u64, and the cgroup's memory, throttling and pressure
+    //   CpuNs u64, ResidentBytes u64; and of the cgroup, each u64, and 0 where it cannot be read:
+    //   GroupMemoryBytes: with the page cache; QuotaPeriods, ThrottledPeriods, ThrottledNs
+    //   CpuPressureNs, MemoryPressureNs, IoPressureNs: for which some task had to wait
     OWN_RESOURCES = 3,
 
     // Something that every reader of this recording should know. It becomes a warning.
@@ -33,7 +35,8 @@ enum own_event {
     OWN_NOTICE = 4,
 
     // Closes a recording. Without it, clrlens was killed or could not write.
-    //   Reason str: such as "duration", "signal" or "target-exited"
+    //   Reason str: "duration", "signal", "enter", "stopping-event", "target-exited", "disk-full" or "error"
     //   Complete bool32: false if the last events may be missing, as when the target was killed
+    //   SamplerPauseNs u64: for how long the runtime's sampler had the target stopped; 0 without the GC's events
     OWN_RECORDING_ENDED = 5,
 };

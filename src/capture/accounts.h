@@ -1,0 +1,20 @@
+// Records what the kernel counts about the target: its threads' CPU time, its memory, and its cgroup's troubles.
+#pragma once
+#include "capture/own.h"
+#include "target/cgroup.h"
+#include "target/threads.h"
+
+struct accounts {
+    struct own *own;
+    const struct process *process;
+    struct cgroup cgroup;
+    struct threads *threads;
+    int64_t time_ns;
+};
+
+// Borrows both.
+void accounts_init(struct accounts *accounts, struct own *own, const struct process *process);
+void accounts_deinit(struct accounts *accounts);
+
+// Writes OWN_THREAD_TIMES and OWN_RESOURCES, unless the process has ended or cannot be seen.
+void accounts_record(struct accounts *accounts);

@@ -1,0 +1,447 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+
+#include "base/units.h"
+#include "capture/accounts.h"
+#include "capture/feed.h"
+#include "decode/layouts.h"
+
+enum {
+    LISTING = PLAN_MAX_SESSIONS, // its place among the feeds
+    RUNDOWN_BUFFER_MB = 256,     // a rundown is buffered whole before any of it is sent
+    SMALLEST_BUFFER_MB = 4,
+    STORM_THROWS_PER_SECOND = 5000, // recording them then takes 2% of a core
+};
+
+// The usual rundown without the maps from IL to native code, which are half of it and name nothing.
+#define LISTING_KEYWORDS (IPC_USUAL_RUNDOWN & ~UINT64_C(0x20000))
+
+struct capture {
+    struct capture_options options;
+    struct capture_listener listener;
+    struct runtime *runtime;
+    struct sink *sink;
+    struct feed_site site;
+    struct own own;
+    struct accounts accounts;
+    struct feed *feeds[PLAN_MAX_SESSIONS + 1]; // NULL once ended
+    uint32_t affordable_mb;
+    struct watch *tick, *duration, *nudge;
+
+    size_t started_feeds;
+    int64_t started_ns, stopped_ns, next_accounts_ns;
+    int64_t storm_window_ns;
+    unsigned storm_throws;
+    bool in_storm, warned_of_field, has_end_rundown;
+
+    const char *reason;
+    struct error *failure; // the first
+    bool incomplete, abandoned, closed;
+    int64_t progress_ns; // when the ending last got further
+    uint64_t progress;
+};
+
+static int64_t now_ns(const struct capture *capture)
+{
+    return recorder_now_ns(capture->site.recorder);
+}
+
+// Tells the user now, and every reader of the recording later.
+PRINTF(3, 4) static void notice(struct capture *capture, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+    messenger_say(&capture->listener.messenger, MESSAGE_WARNING, "%s", message);
+    OWN_WRITE(&capture->own, OWN_NOTICE, now_ns(capture), {.text = code}, {.text = message});
+}
+
+static void begin_ending(struct capture *capture, const char *reason)
+{
+    if (capture->reason)
+        return;
+    capture->reason = reason;
+    capture->stopped_ns = capture->progress_ns = now_ns(capture);
+    accounts_record(&capture->accounts);
+}
+
+// The names stop last, so that their rundown covers all that the others saw.
+static void stop_feeds(struct capture *capture)
+{
+    for (size_t i = COUNT_OF(capture->feeds); i--;)
+        if (capture->feeds[i])
+            feed_stop(capture->feeds[i]);
+}
+
+void capture_stop(struct capture *capture, const char *reason)
+{
+    if (capture->reason)
+        return;
+    begin_ending(capture, reason);
+    stop_feeds(capture);
+}
+
+static void keep_failure(struct capture *capture, struct error *err)
+{
+    if (capture->failure)
+        error_destroy(err);
+    else
+        capture->failure = err;
+}
+
+// Hangs up on the runtime, which then ends our sessions by itself.
+static void give_up(struct capture *capture, const char *reason, struct error *err)
+{
+    begin_ending(capture, reason);
+    keep_failure(capture, err);
+    for (size_t i = 0; i < COUNT_OF(capture->feeds); i++) {
+        capture->incomplete |= capture->feeds[i] != NULL;
+        feed_destroy(STEAL(capture->feeds[i]));
+    }
+    capture->abandoned = true;
+    watch_schedule(capture->nudge, 0);
+}
+
+void capture_abort(struct capture *capture)
+{
+    give_up(capture, "signal", error_create(ERROR_PARTIAL, "stopped at once, so the last events may be missing"));
+}
+
+static void watch_for_storm(struct capture *capture, const struct event *event)
+{
+    if (llabs(event->time_ns - capture->storm_window_ns) > NS_PER_SECOND) {
+        capture->storm_window_ns = event->time_ns;
+        capture->storm_throws = 0;
+    }
+    if (++capture->storm_throws <= STORM_THROWS_PER_SECOND || capture->in_storm)
+        return;
+    capture->in_storm = true;
+    feed_stop(capture->feeds[capture->options.plan->session_count - 1]);
+    notice(capture, "exception-storm",
+           "over %s exceptions were thrown within a second, %s into the recording; to spare the process, later ones "
+           "are not recorded (--profile exceptions records them all)",
+           format_count(STORM_THROWS_PER_SECOND).text, format_duration(event->time_ns).text);
+}
+
+static bool is_cheap_exception(const struct capture *capture, const struct event_type *type)
+{
+    const struct plan *plan = capture->options.plan;
+    return type->known == EVENT_EXCEPTION_THROWN && plan->sessions[plan->session_count - 1].role == SESSION_EXCEPTIONS;
+}
+
+static void watch_for_stopping_event(struct capture *capture, const struct event *event)
+{
+    struct event_match *match = capture->options.stopping_event;
+    const char *missing = capture->warned_of_field ? NULL : event_match_missing_field(match, event);
+    if (missing) {
+        capture->warned_of_field = true;
+        messenger_say(&capture->listener.messenger, MESSAGE_WARNING,
+                      "%s has no field '%s', so the payload filter cannot match it", event->type->name, missing);
+    }
+    if (event_match_fields(match, event))
+        capture_stop(capture, "stopping-event");
+}
+
+static bool cares(void *context, const struct event_type *type)
+{
+    const struct capture *capture = context;
+    return is_cheap_exception(capture, type) || event_match_type(capture->options.stopping_event, type);
+}
+
+static void observe(void *context, const struct event *event)
+{
+    struct capture *capture = context;
+    if (is_cheap_exception(capture, event->type))
+        watch_for_storm(capture, event);
+    if (!capture->reason && event_match_type(capture->options.stopping_event, event->type))
+        watch_for_stopping_event(capture, event);
+}
+
+static struct error *start_feed(struct capture *capture, size_t index)
+{
+    const struct planned_session *session = &capture->options.plan->sessions[index];
+    bool names = session->role == SESSION_NAMES;
+    struct ipc_tracing tracing = {
+        .providers = session->providers.items,
+        .provider_count = session->providers.count,
+        .buffer_mb = MIN_OF(names ? RUNDOWN_BUFFER_MB : capture->options.buffer_mb, capture->affordable_mb),
+        .rundown_keywords = names ? IPC_USUAL_RUNDOWN : 0,
+        .blocking = capture->options.blocking && !names,
+    };
+    return feed_create(&capture->site, session->role, index, &tracing, &capture->feeds[index]);
+}
+
+// The runtime lists its methods only when a session ends, so this one ends as soon as it has begun.
+static void start_listing(struct capture *capture)
+{
+    static const struct provider nobody = {"Clrlens-Names", 0, LEVEL_CRITICAL};
+    struct ipc_tracing tracing = {&nobody, 1, MIN_OF(RUNDOWN_BUFFER_MB, capture->affordable_mb), LISTING_KEYWORDS};
+    keep_failure(capture, feed_create(&capture->site, SESSION_LISTING, 0, &tracing, &capture->feeds[LISTING]));
+    if (capture->feeds[LISTING])
+        feed_stop(capture->feeds[LISTING]);
+}
+
+// Only a runtime that runs sends a header, so it is now safe to ask for a rundown.
+static void on_begun(void *context)
+{
+    struct capture *capture = context;
+    const struct plan *plan = capture->options.plan;
+    const struct process *process = &capture->runtime->process;
+    const struct cgroup *cgroup = &capture->accounts.cgroup;
+    SCOPED(buffer) struct buffer providers = {0};
+    plan_describe(plan, &providers);
+    OWN_WRITE(&capture->own, OWN_RECORDING_STARTED, 0, {OWN_FORMAT_VERSION}, {.text = "clrlens " CLRLENS_VERSION},
+              {.text = process->name}, {.text = process->command}, {.text = process->runtime}, {.text = plan->profiles},
+              {.text = buffer_text(&providers)}, {.text = plan->samples ? "runtime" : "none"}, {0},
+              {.number = cgroup->cpu_quota}, {cgroup->memory_limit});
+    accounts_record(&capture->accounts);
+    capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND;
+    if (plan_has_names(plan) && !capture->runtime->unborn && !capture->reason)
+        start_listing(capture);
+}
+
+static void on_feed_started(void *context, struct feed *feed)
+{
+    struct capture *capture = context;
+    if (feed == capture->feeds[LISTING] || ++capture->started_feeds < capture->options.plan->session_count)
+        return;
+    capture->started_ns = now_ns(capture);
+    if (capture->options.duration_ns)
+        watch_schedule(capture->duration, capture->options.duration_ns);
+    capture->listener.started(capture->listener.context);
+}
+
+static struct error *explain_refusal(const struct capture *capture, struct error *err)
+{
+    if (err->kind == ERROR_UNSUPPORTED && capture->options.blocking)
+        return error_hint(error_wrap(err, "--buffering-mode Block needs .NET 11 or later"),
+                          "leave it out; a larger --buffersize makes a loss less likely");
+    return error_wrap(err, "cannot start tracing %s", capture->runtime->process.name);
+}
+
+static void on_feed_ended(void *context, struct feed *feed, struct error *err)
+{
+    struct capture *capture = context;
+    size_t index = 0;
+    while (capture->feeds[index] != feed)
+        index++;
+    feed_destroy(STEAL(capture->feeds[index]));
+    capture->progress_ns = now_ns(capture);
+    watch_schedule(capture->nudge, 0);
+
+    if (index == LISTING) {
+        if (err && err->errnum != ECONNRESET && !capture->reason)
+            notice(capture, "no-early-names", "names will be written only at the end: %s", err->message);
+        error_destroy(err);
+    } else if (!err) {
+        capture->has_end_rundown |= capture->options.plan->sessions[index].role == SESSION_NAMES;
+        if (!capture->in_storm || index != capture->options.plan->session_count - 1)
+            begin_ending(capture, REASON_TARGET_EXITED);
+    } else if (!capture->started_ns) {
+        give_up(capture, "error", explain_refusal(capture, err));
+    } else if (err->errnum == ECONNRESET) {
+        capture->incomplete = true;
+        begin_ending(capture, REASON_TARGET_EXITED);
+        keep_failure(capture, error_wrap(err, "the process ended abruptly, so its last events may be missing"));
+    } else {
+        capture->incomplete = true;
+        keep_failure(capture, err);
+        capture_stop(capture, "error");
+    }
+}
+
+static void close_recording(struct capture *capture)
+{
+    struct recorder *recorder = capture->site.recorder;
+    capture->closed = true;
+    if (!recorder_has_begun(recorder) || !capture->started_ns)
+        return;
+    if (!capture->has_end_rundown)
+        names_flush(capture->site.names, true);
+    keep_failure(capture, recorder_flush(recorder));
+
+    struct recorder_totals totals = recorder_totals(recorder);
+    if (totals.late)
+        notice(capture, "late-events", "%s events arrived too late to keep their time, and are up to %s behind it",
+               format_count((int64_t)totals.late).text, format_duration(totals.latest_ns).text);
+    OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, MAX_OF(now_ns(capture), totals.written_ns), {.text = capture->reason},
+              {!capture->incomplete}, {(uint64_t)capture->site.sampler_pause_ns});
+    keep_failure(capture, recorder_flush(recorder));
+}
+
+static struct error *take_outcome(struct capture *capture)
+{
+    struct error *err = STEAL(capture->failure);
+    if (!err && !capture->sink->size)
+        err = error_hint(error_create(ERROR_UNREACHABLE, "the runtime sent nothing"),
+                         "if it waits at its start, it has to be resumed first");
+    if (err && capture->sink->size)
+        err->kind = ERROR_PARTIAL;
+    return err;
+}
+
+static void end_if_done(void *context)
+{
+    struct capture *capture = context;
+    for (size_t i = 0; i < COUNT_OF(capture->feeds); i++)
+        if (capture->feeds[i])
+            return;
+    if (!capture->closed)
+        close_recording(capture);
+    if (capture->sink->size || capture->sink->backlog)
+        keep_failure(capture, capture->sink->finish(capture->sink));
+    if (capture->sink->backlog && !capture->abandoned)
+        return;
+    watch_enable(capture->tick, false);
+    watch_enable(capture->nudge, false);
+    capture->listener.ended(capture->listener.context, take_outcome(capture));
+}
+
+// An ending may take long, for as long as it gets further: through the events from before the stop, or out to a slow
+// reader. New events from a runtime that ignores the stop are not progress.
+static void check_progress(struct capture *capture)
+{
+    int64_t written_ns = recorder_totals(capture->site.recorder).written_ns;
+    bool reader_lags = capture->sink->backlog > 0;
+    uint64_t progress = (uint64_t)MIN_OF(written_ns, capture->stopped_ns) + (reader_lags ? capture->sink->size : 0);
+    if (progress != capture->progress)
+        capture->progress_ns = now_ns(capture);
+    capture->progress = progress;
+    if (now_ns(capture) - capture->progress_ns < capture->options.timeout_ns)
+        return;
+    struct formatted waited = format_duration(capture->options.timeout_ns);
+    struct error *err =
+        reader_lags
+            ? error_create(ERROR_PARTIAL, "the reader of the output took nothing for %s", waited.text)
+            : error_create(ERROR_PARTIAL, "the runtime did not answer the request to stop within %s", waited.text);
+    give_up(capture, "error", error_hint(err, "--timeout waits longer"));
+}
+
+static void record_periodically(struct capture *capture)
+{
+    struct recorder *recorder = capture->site.recorder;
+    if (!capture->feeds[LISTING])
+        names_flush(capture->site.names, false);
+    if (now_ns(capture) >= capture->next_accounts_ns && !capture->reason && !recorder_is_congested(recorder)) {
+        capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND - RECORDER_TICK_NS / 2;
+        accounts_record(&capture->accounts);
+    }
+    struct error *err = recorder_tick(recorder);
+    if (err) {
+        give_up(capture, "error", err);
+    } else if (capture->sink->nearly_full && !capture->reason) {
+        keep_failure(capture, error_hint(error_create(ERROR_PARTIAL, "stopped early, because the disk is nearly full"),
+                                         "free some space, or write to another disk"));
+        capture_stop(capture, "disk-full");
+    }
+}
+
+static void on_tick(void *context)
+{
+    struct capture *capture = context;
+    if (capture->started_ns && recorder_has_begun(capture->site.recorder) && !capture->closed)
+        record_periodically(capture);
+    if (capture->reason) {
+        check_progress(capture);
+        end_if_done(capture);
+    }
+}
+
+static void on_duration(void *context)
+{
+    capture_stop(context, "duration");
+}
+
+// Buffers fill only when we fall behind, but then they must not be what makes the kernel kill the target. All together
+// may take half of what its limit leaves.
+static uint32_t weigh_buffers(const struct capture *capture)
+{
+    const struct cgroup *cgroup = &capture->accounts.cgroup;
+    if (!cgroup->memory_limit || capture->options.force)
+        return UINT32_MAX;
+    uint64_t headroom = cgroup_memory_headroom(cgroup);
+    uint64_t share_mb = headroom / 2 / capture->options.plan->session_count / MIB;
+    uint32_t affordable_mb = (uint32_t)MIN_OF(MAX_OF(share_mb, SMALLEST_BUFFER_MB), UINT32_MAX);
+    if (affordable_mb < capture->options.buffer_mb)
+        messenger_say(
+            &capture->listener.messenger, MESSAGE_NOTE,
+            "the process is within %s of its memory limit, so its buffers get %u MB, not %u (--force overrides)",
+            format_size((int64_t)headroom).text, affordable_mb, capture->options.buffer_mb);
+    return affordable_mb;
+}
+
+static struct error *start(struct capture *capture)
+{
+    capture->affordable_mb = weigh_buffers(capture);
+    for (size_t i = 0; i < capture->options.plan->session_count; i++)
+        TRY(start_feed(capture, i));
+    if (capture->options.resume) { // a runtime that is not waiting, or is too old to, takes no harm
+        SCOPED(buffer) struct buffer message = {0};
+        ipc_resume_runtime(&message);
+        channel_call(capture->runtime->channel, &message, capture->options.timeout_ns, NULL, NULL);
+    }
+    return NULL;
+}
+
+struct error *capture_create(struct loop *loop, struct runtime *runtime, struct sink *sink,
+                             const struct capture_options *options, const struct capture_listener *listener,
+                             struct capture **out)
+{
+    struct capture *capture = NEW(struct capture);
+    struct recorder *recorder = recorder_create(sink);
+    *capture = (struct capture){
+        .options = *options,
+        .listener = *listener,
+        .runtime = runtime,
+        .sink = sink,
+        .site = {loop,
+                 runtime->channel,
+                 options->plan,
+                 recorder,
+                 names_create(recorder, &runtime->process),
+                 {capture, on_feed_started, on_begun, on_feed_ended, cares, observe},
+                 options->timeout_ns},
+        .own = {recorder},
+        .tick = watch_period(loop, RECORDER_TICK_NS, on_tick, capture),
+        .duration = watch_timer(loop, on_duration, capture),
+        .nudge = watch_timer(loop, end_if_done, capture),
+    };
+    accounts_init(&capture->accounts, &capture->own, &runtime->process);
+    struct error *err = start(capture);
+    if (err)
+        capture_destroy(capture);
+    else
+        *out = capture;
+    return err;
+}
+
+void capture_destroy(struct capture *capture)
+{
+    if (!capture)
+        return;
+    for (size_t i = 0; i < COUNT_OF(capture->feeds); i++)
+        feed_destroy(capture->feeds[i]);
+    watch_destroy(capture->tick);
+    watch_destroy(capture->duration);
+    watch_destroy(capture->nudge);
+    accounts_deinit(&capture->accounts);
+    own_deinit(&capture->own);
+    names_destroy(capture->site.names);
+    recorder_destroy(capture->site.recorder);
+    error_destroy(capture->failure);
+    free(capture);
+}
+
+struct capture_status capture_status(const struct capture *capture)
+{
+    int64_t until_ns = capture->reason ? capture->stopped_ns : now_ns(capture);
+    return (struct capture_status){
+        .elapsed_ns = capture->started_ns ? MAX_OF(until_ns - capture->started_ns, 0) : 0,
+        .bytes = capture->sink->size,
+        .totals = recorder_totals(capture->site.recorder),
+        .sampler_pause_ns = capture->site.sampler_pause_ns,
+        .reason = capture->reason,
+    };
+}

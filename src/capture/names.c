@@ -1,0 +1,240 @@
+#include "capture/names.h"
+
+#include "base/interner.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "decode/layouts.h"
+#include "target/mappings.h"
+
+enum {
+    METHOD_FLAGS_OFFSET = 32,
+    METHOD_JITTED = 0x8,
+    LONGEST_METHOD = 16 * KIB,
+    MAX_WAITING_BYTES = 1 * MIB,
+    PAYLOAD_LIMIT = 65000, // of Microsoft's reader
+};
+
+struct image {
+    uint64_t start, end;
+    uint32_t file; // in `files`
+};
+
+struct names {
+    struct recorder *recorder;
+    const struct process *process;
+    struct buffer scratch;
+    ARRAY(uint64_t) starts; // of precompiled methods, ascending
+    struct buffer waiting;  // payloads of entry points, each behind its size
+    struct interner files;  // names of .dll files, without their folders
+    struct map modules;     // file -> ModuleID
+    ARRAY(struct image) images;
+};
+
+struct entry_point {
+    uint64_t method_id, address;
+    struct cursor texts; // namespace, name and signature
+    uint16_t instance;
+};
+
+struct names *names_create(struct recorder *recorder, const struct process *process)
+{
+    struct names *names = NEW(struct names);
+    names->recorder = recorder;
+    names->process = process;
+    return names;
+}
+
+void names_destroy(struct names *names)
+{
+    if (!names)
+        return;
+    buffer_deinit(&names->scratch);
+    array_deinit(&names->starts);
+    buffer_deinit(&names->waiting);
+    interner_deinit(&names->files);
+    map_deinit(&names->modules);
+    array_deinit(&names->images);
+    free(names);
+}
+
+static uint32_t define_rundown_type(struct names *names, uint32_t id, uint32_t version, uint64_t keywords)
+{
+    return recorder_define(
+        names->recorder,
+        &(struct event_type){
+            .provider = RUNDOWN_PROVIDER, .name = "", .id = id, .version = version, .level = 4, .keywords = keywords});
+}
+
+uint32_t names_define_listed(struct names *names, const struct event_type *type)
+{
+    // Methods, a domain's modules, modules, assemblies and domains. The id before each is its twin for a start.
+    static const uint32_t at_end[] = {144, 152, 154, 156, 158};
+    for (size_t i = 0; i < COUNT_OF(at_end); i++)
+        if (type->known == FROM_RUNDOWN + at_end[i])
+            return define_rundown_type(names, type->id - 1, type->version, type->keywords);
+    return type->known == EVENT_RUNTIME_INFORMATION_AT_END ? recorder_define(names->recorder, type) : 0;
+}
+
+// The index of the first start above `address`.
+static size_t find_above(const struct names *names, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = names->starts.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (names->starts.items[middle] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// False if it was known.
+static bool add_start(struct names *names, uint64_t address)
+{
+    size_t at = find_above(names, address), after = names->starts.count - at;
+    if (at && names->starts.items[at - 1] == address)
+        return false;
+    array_extend(&names->starts, names->starts.count + 1);
+    memmove(names->starts.items + at + 1, names->starts.items + at, after * sizeof address);
+    names->starts.items[at] = address;
+    return true;
+}
+
+static void note_module(struct names *names, struct cursor payload)
+{
+    uint64_t module_id = cursor_u64(&payload);
+    cursor_skip(&payload, 16); // the assembly, flags and a reserved word
+    names->scratch.size = 0;
+    text_put_utf16(&names->scratch, cursor_utf16z(&payload));
+    const char *file = text_basename(buffer_text(&names->scratch));
+    if (text_has_extension(file, ".dll"))
+        *map_at(&names->modules, interner_add_text(&names->files, file)) = module_id;
+}
+
+static void add_listed_method(struct names *names, uint32_t type_id, struct cursor payload)
+{
+    struct buffer *copy = &names->scratch;
+    copy->size = 0;
+    buffer_put(copy, payload.at, cursor_left(&payload));
+    cursor_skip(&payload, 16); // the method's and the module's ids
+    uint64_t start = cursor_u64(&payload);
+    cursor_skip(&payload, 8); // its size and token
+    uint32_t flags = cursor_u32(&payload);
+    if (payload.overrun)
+        return;
+    if (!(flags & METHOD_JITTED))
+        add_start(names, start);
+    copy->data[METHOD_FLAGS_OFFSET] |= METHOD_JITTED;
+    recorder_add_ahead(names->recorder, type_id, cursor_over(copy->data, copy->size));
+}
+
+void names_add_listed(struct names *names, uint32_t type_id, const struct event *event)
+{
+    if (event->type->known == EVENT_MODULE_AT_END)
+        note_module(names, event_payload(event));
+    if (event->type->known == EVENT_METHOD_AT_END)
+        add_listed_method(names, type_id, event_payload(event));
+    else
+        recorder_add_ahead(names->recorder, type_id, event_payload(event));
+}
+
+void names_observe(struct names *names, const struct event *event)
+{
+    if (event->type->known == EVENT_MODULE_LOAD) {
+        note_module(names, event_payload(event));
+    } else if (event->payload_size < PAYLOAD_LIMIT - METHOD_FLAGS_OFFSET) {
+        buffer_put_u32(&names->waiting, event->payload_size);
+        buffer_put(&names->waiting, event->payload, event->payload_size);
+        if (names->waiting.size > MAX_WAITING_BYTES)
+            names_flush(names, false);
+        if (names->waiting.size > MAX_WAITING_BYTES)
+            names_flush(names, true);
+    }
+}
+
+// False if the process has gone.
+static bool read_images(struct names *names)
+{
+    SCOPED(mappings) struct mappings mappings;
+    mappings_init(&mappings, names->process);
+    bool any = false;
+    names->images.count = 0;
+    for (struct mapping mapping; mappings_next(&mappings, &mapping); any = true)
+        if (mapping.executable && text_has_extension(mapping.path, ".dll"))
+            *array_push(&names->images) = (struct image){mapping.start, mapping.end,
+                                                         interner_add_text(&names->files, text_basename(mapping.path))};
+    return any;
+}
+
+static const struct image *find_image(const struct names *names, uint64_t address)
+{
+    array_each (image, &names->images)
+        if (address >= image->start && address < image->end)
+            return image;
+    return NULL;
+}
+
+static bool parse_entry_point(struct cursor payload, struct entry_point *out)
+{
+    out->method_id = cursor_u64(&payload);
+    const uint8_t *texts = payload.at;
+    for (int i = 0; i < 3; i++)
+        cursor_utf16z(&payload);
+    out->texts = cursor_over(texts, (size_t)(payload.at - texts));
+    out->address = cursor_u64(&payload);
+    out->instance = cursor_u16(&payload);
+    return !payload.overrun && out->address; // 0: the method was looked for, and is not precompiled
+}
+
+static void add_precompiled(struct names *names, uint32_t type_id, const struct entry_point *entry)
+{
+    size_t above = find_above(names, entry->address);
+    uint64_t room = above < names->starts.count ? names->starts.items[above] - entry->address : LONGEST_METHOD;
+    const struct image *image = find_image(names, entry->address);
+
+    struct buffer *payload = &names->scratch;
+    payload->size = 0;
+    buffer_put_u64(payload, entry->method_id);
+    buffer_put_u64(payload, image ? map_get(&names->modules, image->file) : 0);
+    buffer_put_u64(payload, entry->address);
+    buffer_put_u32(payload, (uint32_t)MIN_OF(room, LONGEST_METHOD));
+    buffer_put_u32(payload, 0); // the token
+    buffer_put_u32(payload, METHOD_JITTED);
+    buffer_put(payload, entry->texts.at, cursor_left(&entry->texts));
+    buffer_put_u16(payload, entry->instance);
+    recorder_add_ahead(names->recorder, type_id, cursor_over(payload->data, payload->size));
+}
+
+static bool next_waiting(struct cursor *waiting, struct entry_point *out)
+{
+    while (cursor_left(waiting))
+        if (parse_entry_point(cursor_split(waiting, cursor_u32(waiting)), out))
+            return true;
+    return false;
+}
+
+static bool find_images(struct names *names, struct cursor waiting)
+{
+    for (struct entry_point entry; next_waiting(&waiting, &entry);)
+        if (!find_image(names, entry.address))
+            return read_images(names);
+    return true;
+}
+
+void names_flush(struct names *names, bool without_modules)
+{
+    struct cursor waiting = cursor_over(names->waiting.data, names->waiting.size);
+    if (!names->waiting.size || (names->process->pid && !find_images(names, waiting) && !without_modules))
+        return;
+
+    // All starts first, since each bounds the size of the method below it.
+    AUTO_ARRAY ARRAY(struct entry_point) fresh = {0};
+    for (struct entry_point entry; next_waiting(&waiting, &entry);)
+        if (add_start(names, entry.address))
+            *array_push(&fresh) = entry;
+    uint32_t type_id = define_rundown_type(names, EVENT_METHOD_AT_START - FROM_RUNDOWN, 1, 0x30);
+    array_each (entry, &fresh)
+        add_precompiled(names, type_id, entry);
+    names->waiting.size = 0;
+}

@@ -1,0 +1,92 @@
+#include "capture/own.h"
+
+#include "base/text.h"
+
+enum { MAX_FIELDS = 12, LONGEST_TEXT = 6000 }; // so that a payload stays within what Microsoft's reader takes
+
+static const struct {
+    const char *name;
+    struct event_field fields[MAX_FIELDS];
+} layouts[] = {
+    [OWN_RECORDING_STARTED] = {"RecordingStarted",
+                               {
+                                   {"FormatVersion", FIELD_U32},
+                                   {"Tool", FIELD_STRING16},
+                                   {"App", FIELD_STRING16},
+                                   {"CommandLine", FIELD_STRING16},
+                                   {"Runtime", FIELD_STRING16},
+                                   {"Profiles", FIELD_STRING16},
+                                   {"Providers", FIELD_STRING16},
+                                   {"Sampler", FIELD_STRING16},
+                                   {"FrequencyHz", FIELD_U32},
+                                   {"CpuQuota", FIELD_F64},
+                                   {"MemoryLimit", FIELD_U64},
+                               }},
+    [OWN_THREAD_TIMES] = {"ThreadTimes",
+                          {
+                              {"ThreadId", FIELD_U32},
+                              {"Name", FIELD_STRING16},
+                              {"CpuNs", FIELD_U64},
+                              {"SystemNs", FIELD_U64},
+                          }},
+    [OWN_RESOURCES] = {"Resources",
+                       {
+                           {"CpuNs", FIELD_U64},
+                           {"ResidentBytes", FIELD_U64},
+                           {"GroupMemoryBytes", FIELD_U64},
+                           {"QuotaPeriods", FIELD_U64},
+                           {"ThrottledPeriods", FIELD_U64},
+                           {"ThrottledNs", FIELD_U64},
+                           {"CpuPressureNs", FIELD_U64},
+                           {"MemoryPressureNs", FIELD_U64},
+                           {"IoPressureNs", FIELD_U64},
+                       }},
+    [OWN_NOTICE] = {"Notice", {{"Code", FIELD_STRING16}, {"Message", FIELD_STRING16}}},
+    [OWN_RECORDING_ENDED] = {"RecordingEnded",
+                             {{"Reason", FIELD_STRING16}, {"Complete", FIELD_BOOL32}, {"SamplerPauseNs", FIELD_U64}}},
+};
+
+void own_deinit(struct own *own)
+{
+    buffer_deinit(&own->payload);
+}
+
+static uint32_t define(struct own *own, enum own_event which)
+{
+    struct event_type type = {.provider = OWN_PROVIDER,
+                              .name = layouts[which].name,
+                              .id = which,
+                              .level = 4,
+                              .fields = layouts[which].fields};
+    while (type.fields[type.field_count].name)
+        type.field_count++;
+    return recorder_define(own->recorder, &type);
+}
+
+static void put_value(struct buffer *out, enum field_type type, union own_value value)
+{
+    if (type == FIELD_STRING16) {
+        AUTO_FREE char *text =
+            xstrndup(value.text ? value.text : "", value.text ? strnlen(value.text, LONGEST_TEXT) : 0);
+        text_encode_utf16z(out, text);
+    } else if (type == FIELD_F64) {
+        buffer_put_f64(out, value.number);
+    } else {
+        buffer_put(out, &value.integer, type == FIELD_U64 ? sizeof(uint64_t) : sizeof(uint32_t));
+    }
+}
+
+void own_write(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values)
+{
+    if (!own->type_ids[which])
+        own->type_ids[which] = define(own, which);
+    own->payload.size = 0;
+    for (const struct event_field *field = layouts[which].fields; field->name; field++)
+        put_value(&own->payload, field->type, *values++);
+
+    struct cursor payload = cursor_over(own->payload.data, own->payload.size);
+    if (which == OWN_RECORDING_STARTED)
+        recorder_add_ahead(own->recorder, own->type_ids[which], payload);
+    else
+        recorder_add_payload(own->recorder, own->type_ids[which], time_ns, payload);
+}

@@ -1,0 +1,23 @@
+// Writes the events of our own provider. model/own_events.h says what they mean.
+#pragma once
+#include "capture/recorder.h"
+#include "model/own_events.h"
+
+// Each field's type tells which member holds its value.
+union own_value {
+    uint64_t integer;
+    double number;
+    const char *text; // NULL is empty
+};
+
+struct own {
+    struct recorder *recorder;
+    uint32_t type_ids[OWN_RECORDING_ENDED + 1];
+    struct buffer payload;
+};
+
+void own_deinit(struct own *own);
+
+// `values` follow the order of the event's fields. OWN_RECORDING_STARTED goes ahead of everything, whatever its time.
+void own_write(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values);
+#define OWN_WRITE(own, which, time_ns, ...) own_write(own, which, time_ns, (const union own_value[]){__VA_ARGS__})

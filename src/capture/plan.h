@@ -1,0 +1,53 @@
+// Turns what the user asks for into the EventPipe sessions that deliver exactly that.
+//
+// A session has one level for all the keywords of a provider. So the runtime's keywords are spread over one session for
+// each level, and asking for one of them in detail brings no detail of the others.
+#pragma once
+#include "capture/providers.h"
+
+// Each may be NULL. With none of the first three, the default profile is meant.
+struct plan_request {
+    const char *profiles;  // separated by commas
+    const char *providers; // as providers_parse takes them
+    const char *runtime_keywords, *runtime_level;
+    bool without_names; // no rundown, and no events that only serve to name frames
+};
+
+enum session_role {
+    SESSION_EVENTS,     // what was asked for
+    SESSION_EXCEPTIONS, // the default profile's, which can be closed alone in a storm
+    SESSION_NAMES,      // methods as they appear, and the rundown at the end
+    SESSION_LISTING,    // the rundown at the start. It is not part of a plan
+};
+
+struct planned_session {
+    enum session_role role;
+    struct provider_list providers;
+};
+
+enum { PLAN_MAX_SESSIONS = 7 };
+
+struct plan {
+    struct planned_session sessions[PLAN_MAX_SESSIONS]; // in the order in which they start
+    size_t session_count;
+    const char *profiles;
+    const char *view; // of `report`, that suits the result; or NULL
+    bool samples, hides_connection_strings;
+    struct arena arena;
+};
+
+// Call plan_deinit after an error too.
+struct error *plan_init(struct plan *plan, const struct plan_request *request);
+void plan_deinit(struct plan *plan);
+
+bool plan_has_names(const struct plan *plan);
+bool plan_has_provider(const struct plan *plan, const char *name);
+
+// Whether this session is the one to record events of `type`. Several may deliver them.
+bool plan_assigns(const struct plan *plan, size_t session, const struct event_type *type);
+
+// What makes the plan too costly to leave on, as a phrase, or NULL.
+const char *plan_burden(const struct plan *plan);
+
+// As OWN_RECORDING_STARTED gives the providers.
+void plan_describe(const struct plan *plan, struct buffer *out);

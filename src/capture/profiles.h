@@ -1,0 +1,30 @@
+// The named sets of providers that --profile chooses from.
+#pragma once
+#include "target/ipc.h"
+
+#define DEFAULT_PROFILE "cpu-sampling"
+#define DIAGNOSTIC_SOURCE_PROVIDER "Microsoft-Diagnostics-DiagnosticSource"
+
+enum {
+    KEYWORD_GC = 0x1,
+    KEYWORD_GC_HANDLE = 0x2,
+    KEYWORD_LOADER = 0x8,
+    KEYWORD_JIT = 0x10,
+    KEYWORD_CONTENTION = 0x4000,
+    KEYWORD_EXCEPTION = 0x8000,
+    KEYWORD_THREADING = 0x10000,
+};
+
+struct recording_profile {
+    const char *name;
+    const char *description;
+    const char *view;             // of `report`, that shows the result; NULL for the overview
+    struct provider providers[3]; // ends in one without a name
+    bool with_cheap_exceptions;   // each throw, for as long as they are few
+    bool hides_connection_strings;
+};
+
+// Ends in an entry without a name.
+extern const struct recording_profile recording_profiles[];
+
+struct error *profiles_find(const char *name, const struct recording_profile **out);

@@ -1,0 +1,33 @@
+#include "cli/target_options.h"
+
+#define FIELD(name) offsetof(struct target_args, name)
+
+const struct option_spec target_options[] = {
+    {"process-id", 'p', OPTION_INTEGER, FIELD(spec.pid), "PID", "the process; with no choice, the only .NET process",
+     .min = 1, .max = INT32_MAX},
+    {"name", 'n', OPTION_TEXT, FIELD(spec.name), "NAME", "the app's or the process's name"},
+    {"diagnostic-port", 0, OPTION_TEXT, FIELD(spec.port), "PATH[,connect]",
+     "wait at this socket for a process, or connect to one that listens there", .alias = "dport"},
+    {"timeout", 0, OPTION_DURATION, FIELD(spec.timeout_ns), "DURATION", "wait this long for each answer (15s)"},
+    {"dsrouter", 0, OPTION_TEXT, FIELD(router), "KIND"},
+    {0},
+};
+
+const struct option_spec target_launch_options[] = {
+    {"show-child-io", 0, OPTION_FLAG, FIELD(spec.launch.show_output), NULL,
+     "show the command's output, and leave it the keyboard"},
+    {0},
+};
+
+struct error *target_args_resolve(const struct target_args *args, const struct invocation *call,
+                                  struct target_spec *out)
+{
+    if (args->router)
+        return error_hint(error_create(ERROR_UNSUPPORTED, "--dsrouter is not supported"),
+                          "run dotnet-dsrouter yourself, and give its socket: --diagnostic-port PATH,connect");
+    if (args->spec.timeout_ns <= 0)
+        return error_create(ERROR_INPUT, "--timeout must be longer than zero");
+    *out = args->spec;
+    out->launch.command = call->program;
+    return NULL;
+}

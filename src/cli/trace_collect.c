@@ -1,0 +1,106 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/record_console.h"
+#include "cli/target_options.h"
+
+struct collect_args {
+    struct target_args target;
+    struct record_options record;
+    enum convert_format format;
+    enum { BUFFERING_DROP, BUFFERING_BLOCK } buffering;
+    bool rundown;
+};
+
+#define FIELD(name) offsetof(struct collect_args, name)
+
+static const char *const formats[] = {
+    [CONVERT_NETTRACE] = "nettrace", [CONVERT_SPEEDSCOPE] = "speedscope", [CONVERT_CHROMIUM] = "chromium", NULL};
+static const char *const buffering_modes[] = {"drop", "block", NULL};
+
+static const struct option_spec what_options[] = {
+    {"profile", 0, OPTION_TEXT, FIELD(record.request.profiles), "NAME,...",
+     "profiles from `trace list-profiles` (cpu-sampling, if nothing else is asked for)"},
+    {"providers", 0, OPTION_TEXT, FIELD(record.request.providers), "LIST",
+     "Name[:KEYWORDS[:LEVEL[:key=value;...]]], separated by commas"},
+    {"clrevents", 0, OPTION_TEXT, FIELD(record.request.runtime_keywords), "NAME+...",
+     "keywords of the runtime, such as gc+contention+exception"},
+    {"clreventlevel", 0, OPTION_TEXT, FIELD(record.request.runtime_level), "LEVEL", "their level (informational)"},
+    {"rundown", 0, OPTION_FLAG, FIELD(rundown), NULL, "record the names of methods; --rundown:false leaves them out"},
+    {0},
+};
+
+static const struct option_spec when_options[] = {
+    {"duration", 0, OPTION_DURATION, FIELD(record.duration_ns), "DURATION", "stop after this long: 30s, 5m, 00:02:00"},
+    {"stopping-event-provider-name", 0, OPTION_TEXT, FIELD(record.stopping_provider), "NAME",
+     "stop at the first event of this provider"},
+    {"stopping-event-event-name", 0, OPTION_TEXT, FIELD(record.stopping_event), "NAME",
+     "only at an event of this name"},
+    {"stopping-event-payload-filter", 0, OPTION_TEXT, FIELD(record.stopping_fields), "FIELD:VALUE,...",
+     "only at one with these values"},
+    {"resume-runtime", 0, OPTION_FLAG, FIELD(record.resume), NULL,
+     "let a runtime go on that waits at its start; --resume-runtime:false leaves it waiting"},
+    {0},
+};
+
+static const struct option_spec where_options[] = {
+    {"output", 'o', OPTION_TEXT, FIELD(record.path), "FILE",
+     "where to write (trace.nettrace); .gz or .zip compresses, and - is standard output"},
+    {"format", 0, OPTION_CHOICE, FIELD(format), NULL, "also convert the trace to this", .choices = formats},
+    {"buffersize", 0, OPTION_INTEGER, FIELD(record.buffer_mb), "MB",
+     "how much the process may buffer before it drops events (256)", .min = 1, .max = 1 << 20},
+    {"force", 0, OPTION_FLAG, FIELD(record.force), NULL, "keep that size although the process is short of memory"},
+    {"buffering-mode", 0, OPTION_CHOICE, FIELD(buffering), NULL,
+     "what a full buffer does to the process's events (drop); block needs .NET 11", .choices = buffering_modes},
+    {0},
+};
+
+static bool is_standard_output(const char *path)
+{
+    return text_equal(path, "-") || file_same(path, "/dev/stdout");
+}
+
+static struct error *run(void *arguments, struct invocation *call)
+{
+    const struct collect_args *args = arguments;
+    struct record_options options = args->record;
+    TRY(target_args_resolve(&args->target, call, &options.target));
+    if (args->format != CONVERT_NETTRACE && file_is_stream(options.path))
+        return error_hint(error_create(ERROR_INPUT, "--format %s needs the trace in a file", formats[args->format]),
+                          "or pipe it: | clrlens trace convert - --format %s -o -", formats[args->format]);
+    options.target.launch.stdout_taken = is_standard_output(options.path);
+    options.request.without_names = !args->rundown;
+    options.blocking = args->buffering == BUFFERING_BLOCK;
+    return record_console_run(&options, args->format, &call->exit_code);
+}
+
+static const struct collect_args defaults = {
+    .target = TARGET_ARGS_DEFAULTS,
+    .record = {.path = "trace.nettrace", .buffer_mb = 256, .resume = true},
+    .rundown = true,
+};
+
+const struct command trace_collect_command = {
+    .name = "collect",
+    .summary = "record a trace of a process",
+    .operands = "[-- COMMAND...]",
+    .takes_program = true,
+    .groups =
+        (const struct option_group[]){
+            {"Process", target_options, FIELD(target)},
+            {"A launched command", target_launch_options, FIELD(target)},
+            {"What to record", what_options},
+            {"Start and stop", when_options},
+            {"Output", where_options},
+            {0},
+        },
+    .details = "Enter, Ctrl+C or SIGTERM stops the recording; a second signal stops it at once. The file is valid\n"
+               "whenever it ends, even in a crash.\n"
+               "\n"
+               "  clrlens trace collect -p 4312 --duration 30s\n"
+               "  clrlens trace collect -n Orders.Api --profile gc-verbose -o gc.nettrace.gz\n"
+               "  clrlens trace collect -- dotnet run -c Release\n",
+    .args_size = sizeof(struct collect_args),
+    .defaults = &defaults,
+    .run = run,
+};

@@ -1,0 +1,30 @@
+#include "target/identity.h"
+
+#include <errno.h>
+#include <sys/fsuid.h>
+#include <unistd.h>
+
+bool identity_borrow(struct identity *identity, struct owner owner)
+{
+    int errnum = errno;
+    bool refused = errnum == EACCES || errnum == EPERM;
+    if (!refused || identity->borrowed || (owner.uid == geteuid() && owner.gid == getegid()))
+        return false;
+    identity->borrowed = true;
+    setfsgid(owner.gid);
+    setfsuid(owner.uid);
+    bool changed = (uid_t)setfsuid((uid_t)-1) == owner.uid; // the call reports no failure, only the id that it found
+    errno = errnum;
+    return changed;
+}
+
+void identity_deinit(struct identity *identity)
+{
+    if (!identity->borrowed)
+        return;
+    int errnum = errno;
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    identity->borrowed = false;
+    errno = errnum;
+}

@@ -1,0 +1,55 @@
+// The messages of the diagnostics protocol, as documentation/design-docs/ipc-protocol.md in dotnet/diagnostics gives
+// them. A bad payload can kill a runtime, so every command is made here. An unknown command does no harm.
+#pragma once
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+enum { IPC_HEADER_SIZE = 20, IPC_ADVERTISEMENT_SIZE = 34, IPC_COOKIE_SIZE = 16 };
+
+enum level {
+    LEVEL_ALWAYS, // of an event: at any level. Of a session: every level
+    LEVEL_CRITICAL,
+    LEVEL_ERROR,
+    LEVEL_WARNING,
+    LEVEL_INFORMATIONAL,
+    LEVEL_VERBOSE,
+};
+
+struct provider {
+    const char *name;
+    uint64_t keywords;
+    enum level level;
+    const char *arguments; // `key=value;key=value`, or NULL
+};
+
+struct ipc_tracing {
+    const struct provider *providers;
+    size_t provider_count;
+    uint32_t buffer_mb;
+    uint64_t rundown_keywords; // what the runtime lists when the session stops, or 0
+    bool blocking;             // a full buffer holds the app up, and loses nothing: .NET 11
+};
+
+// The only choice of rundown before .NET 9.
+#define IPC_USUAL_RUNDOWN UINT64_C(0x80020139)
+
+// Each replaces `out` with a whole message.
+struct error *ipc_collect_tracing(struct buffer *out, const struct ipc_tracing *tracing);
+void ipc_stop_tracing(struct buffer *out, uint64_t session_id);
+void ipc_resume_runtime(struct buffer *out);
+void ipc_process_info(struct buffer *out);
+
+// The size of the whole reply that starts with `header`, or 0 if that is not a header.
+size_t ipc_reply_size(const void *header);
+
+// Gives a whole reply's payload, or the runtime's refusal. A command that it does not know is ERROR_UNSUPPORTED.
+struct error *ipc_parse_reply(const struct buffer *reply, struct cursor *out_payload);
+
+struct ipc_process_info {
+    struct utf16 command, entry_assembly, version;
+};
+bool ipc_parse_process_info(struct cursor payload, struct ipc_process_info *out);
+
+// What a runtime says first on each connection to a port. Returns the cookie that identifies it, or NULL.
+const uint8_t *ipc_parse_advertisement(const uint8_t bytes[static IPC_ADVERTISEMENT_SIZE]);

@@ -1,0 +1,23 @@
+// Steps through a process's memory mappings, in the order of their addresses.
+#pragma once
+#include <stdio.h>
+
+#include "target/process.h"
+
+struct mapping {
+    uint64_t start, end, file_offset;
+    bool executable;
+    const char *path; // or ""; lasts until the next step
+};
+
+struct mappings {
+    FILE *file;
+    char *line;
+    size_t capacity;
+};
+
+// False if they may not be read. Call mappings_deinit either way.
+bool mappings_init(struct mappings *mappings, const struct process *process);
+void mappings_deinit(struct mappings *mappings);
+
+bool mappings_next(struct mappings *mappings, struct mapping *out);

@@ -1,0 +1,130 @@
+#include "target/threads.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "base/map.h"
+
+struct thread {
+    pid_t id, inner_id;
+    int schedstat; // or -1, once descriptors are scarce
+    uint64_t cpu_ns;
+    bool reported, listed;
+};
+
+struct threads {
+    const struct process *process;
+    DIR *folder;
+    ARRAY(struct thread) all;
+    struct map indexes; // id -> index + 1
+    rlim_t spare_descriptors;
+    struct buffer text;
+};
+
+struct threads *threads_create(const struct process *process)
+{
+    struct threads *threads = NEW(struct threads);
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", process->pid);
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    threads->process = process;
+    threads->folder = opendir(path);
+    threads->spare_descriptors = limit.rlim_cur / 2;
+    return threads;
+}
+
+void threads_destroy(struct threads *threads)
+{
+    if (!threads)
+        return;
+    if (threads->folder)
+        closedir(threads->folder);
+    array_each (thread, &threads->all)
+        file_close(&thread->schedstat);
+    array_deinit(&threads->all);
+    map_deinit(&threads->indexes);
+    buffer_deinit(&threads->text);
+    free(threads);
+}
+
+static int open_file(const struct threads *threads, pid_t id, const char *name)
+{
+    char path[32];
+    snprintf(path, sizeof path, "%d/%s", id, name);
+    return openat(dirfd(threads->folder), path, O_RDONLY | O_CLOEXEC);
+}
+
+static const char *read_file(struct threads *threads, pid_t id, const char *name)
+{
+    AUTO_CLOSE int fd = open_file(threads, id, name);
+    return fd < 0 ? NULL : procfs_reread(fd, &threads->text);
+}
+
+static struct thread *find_or_add(struct threads *threads, pid_t id)
+{
+    uint64_t *number = map_at(&threads->indexes, (uint64_t)id);
+    if (!*number) {
+        struct thread thread = {id, id, threads->spare_descriptors ? open_file(threads, id, "schedstat") : -1};
+        threads->spare_descriptors -= thread.schedstat >= 0;
+        if (threads->process->inner_pid != threads->process->pid)
+            thread.inner_id = procfs_inner_id(read_file(threads, id, "status"), id);
+        *array_push(&threads->all) = thread;
+        *number = threads->all.count;
+    }
+    return &threads->all.items[*number - 1];
+}
+
+static void forget_ended(struct threads *threads)
+{
+    size_t kept = 0;
+    map_clear(&threads->indexes);
+    array_each (thread, &threads->all) {
+        if (thread->listed) {
+            thread->listed = false;
+            threads->all.items[kept++] = *thread;
+            *map_at(&threads->indexes, (uint64_t)thread->id) = kept;
+        } else {
+            threads->spare_descriptors += thread->schedstat >= 0;
+            file_close(&thread->schedstat);
+        }
+    }
+    threads->all.count = kept;
+}
+
+// Returns whether there is news, and then fills `stat`.
+static bool update(struct threads *threads, struct thread *thread, struct task_stat *stat)
+{
+    const char *text = thread->schedstat >= 0 ? procfs_reread(thread->schedstat, &threads->text)
+                                              : read_file(threads, thread->id, "schedstat");
+    thread->listed = text || thread->schedstat < 0; // if not, the id may have passed to a new thread
+    uint64_t cpu_ns = procfs_number(text, "");
+    if (cpu_ns && cpu_ns == thread->cpu_ns)
+        return false;
+    if (!thread->listed || !procfs_parse_stat(read_file(threads, thread->id, "stat"), stat))
+        return false;
+    if (!cpu_ns) // a kernel without schedstat
+        cpu_ns = stat->user_ns + stat->system_ns;
+    bool news = !thread->reported || cpu_ns != thread->cpu_ns;
+    thread->cpu_ns = cpu_ns;
+    thread->reported = true;
+    return news;
+}
+
+void threads_poll(struct threads *threads, void (*changed)(void *context, const struct thread_account *account),
+                  void *context)
+{
+    if (!threads->folder)
+        return;
+    rewinddir(threads->folder);
+    for (const struct dirent *entry; (entry = readdir(threads->folder));) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        struct thread *thread = id > 0 ? find_or_add(threads, id) : NULL;
+        struct task_stat stat;
+        if (thread && update(threads, thread, &stat))
+            changed(context, &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns, stat.system_ns});
+    }
+    forget_ended(threads);
+}

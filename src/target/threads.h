@@ -1,0 +1,20 @@
+// The kernel's accounts of a process's threads. A thread that has not run costs one read of a file that stays open.
+#pragma once
+#include "target/process.h"
+
+struct thread_account {
+    pid_t id;       // in our pid namespace
+    pid_t inner_id; // in its own, as events give it
+    const char *name;
+    uint64_t cpu_ns, system_ns; // since it began
+};
+
+struct threads;
+
+// Borrows `process`.
+struct threads *threads_create(const struct process *process);
+void threads_destroy(struct threads *threads);
+
+// Calls back for each thread that is new, or has run since the last poll.
+void threads_poll(struct threads *threads, void (*changed)(void *context, const struct thread_account *account),
+                  void *context);

@@ -19,7 +19,7 @@ struct gc {
 struct totals {
     struct number_list pauses_ms; // sorted
     double pause_ms;
-    int64_t induced, background, unfinished;
+    int64_t induced, background;
     uint64_t promoted, peak_before;
 };
 
@@ -38,7 +38,6 @@ static struct totals add_up(const struct collections *collections, int generatio
         totals.pause_ms += ns_to_ms(gc->pause_ns);
         totals.induced += collection_is_induced(gc);
         totals.background += gc->kind == COLLECTION_BACKGROUND;
-        totals.unfinished += !gc->has_ended;
         totals.promoted += gc->promoted;
         totals.peak_before = MAX_OF(totals.peak_before, generations_total(gc->before));
     }
@@ -91,26 +90,37 @@ static void add_summary(const struct gc *view, bool known, struct report *report
     report_add_field(report, "heaps", collections->is_server ? "Heaps" : NULL, UNIT_COUNT,
                      count_if(collections->heaps, collections->heaps));
     report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(view->trace->end_ns));
-    if (all.unfinished)
-        report_warn(report, "unfinished-collection",
-                    "the trace lacks the end of %s collection%s, whose pause may have been longer than shown",
-                    format_count(all.unfinished).text, all.unfinished > 1 ? "s" : "");
+}
+
+static void warn_of_unfinished(const struct collections *collections, struct report *report)
+{
+    size_t count = collections->unfinished.count;
+    if (!count)
+        return;
+    const struct collection *last = &collections->unfinished.items[count - 1];
+    report_warn(report, "unfinished-collection",
+                "the trace lacks the end of %zu collection%s, which the figures leave out. The last is number %u: "
+                "generation %u, %s, for the reason %s, begun at %s",
+                count, count > 1 ? "s" : "", last->number, last->generation, collection_kind_name(last),
+                collection_reason(last), format_duration(last->start_ns).text);
+}
+
+static struct value bytes(uint64_t size)
+{
+    return value_integer((int64_t)size);
 }
 
 static void add_collection_rows(struct table *table, const struct collections *collections)
 {
-    array_each (gc, &collections->all) {
-        bool before = gc->has_before, after = gc->has_after;
+    array_each (gc, &collections->all)
         TABLE_ADD(table, value_integer(gc->number), value_ms(gc->start_ns), value_integer(gc->generation),
                   value_text(collection_reason(gc)), value_text(collection_kind_name(gc)), value_ms(gc->pause_ns),
-                  count_if(before, generations_total(gc->before)), count_if(after, generations_total(gc->after)),
-                  count_if(after, gc->promoted), count_if(after, gc->after[GENERATION_LARGE]),
-                  count_if(after, gc->pinned_objects), value_ms(gc->pause_start_ns), value_ms(gc->suspend_ns),
-                  number_if(gc->has_ended, ns_to_ms(gc->duration_ns)), value_bool(gc->compacted),
-                  count_if(before, gc->before[GENERATION_LARGE]), count_if(after, gc->after[GENERATION_0]),
-                  count_if(after, gc->after[GENERATION_1]), count_if(after, gc->after[GENERATION_2]),
-                  count_if(after, gc->after[GENERATION_PINNED]));
-    }
+                  count_if(gc->has_before, generations_total(gc->before)), bytes(generations_total(gc->after)),
+                  bytes(gc->promoted), bytes(gc->after[GENERATION_LARGE]), value_integer(gc->pinned_objects),
+                  value_ms(gc->pause_start_ns), value_ms(gc->suspend_ns), value_ms(gc->duration_ns),
+                  value_bool(gc->compacted), count_if(gc->has_before, gc->before[GENERATION_LARGE]),
+                  bytes(gc->after[GENERATION_0]), bytes(gc->after[GENERATION_1]), bytes(gc->after[GENERATION_2]),
+                  bytes(gc->after[GENERATION_PINNED]));
 }
 
 static struct table *add_collections_table(struct report *report, const char *name, const char *title)
@@ -140,7 +150,7 @@ static struct table *add_collections_table(struct report *report, const char *na
     return report_add_table(report, name, title, columns, COUNT_OF(columns));
 }
 
-static void add_longest(const struct collections *collections, struct report *report)
+static void add_longest(const struct collections *collections, size_t row_limit, struct report *report)
 {
     struct collection longest[LONGEST_SHOWN + 1];
     size_t count = 0;
@@ -149,7 +159,7 @@ static void add_longest(const struct collections *collections, struct report *re
         for (; place && longest[place - 1].pause_ns < gc->pause_ns; place--)
             longest[place] = longest[place - 1];
         longest[place] = *gc;
-        count = MIN_OF(count + 1, LONGEST_SHOWN);
+        count = MIN_OF(count + 1, MIN_OF(row_limit, LONGEST_SHOWN));
     }
     add_collection_rows(add_collections_table(report, "longest", "Longest pauses"),
                         &(struct collections){.all = {longest, count, count}});
@@ -180,7 +190,7 @@ static void add_generations(const struct collections *collections, struct report
                 value_integer(totals.background), value_number(totals.pause_ms),
                 value_number(totals.pause_ms / (double)pauses->count), value_number(number_list_percentile(pauses, 50)),
                 value_number(number_list_percentile(pauses, 90)), value_number(number_list_percentile(pauses, 99)),
-                value_number(number_list_percentile(pauses, 100)), value_integer((int64_t)totals.promoted));
+                value_number(number_list_percentile(pauses, 100)), bytes(totals.promoted));
     }
 }
 
@@ -242,6 +252,7 @@ static struct report *finish(void *state)
     const struct gc *view = state;
     struct report *report = report_create("gc", "Garbage collection");
     add_summary(view, is_recorded(view), report);
+    warn_of_unfinished(view->collections, report);
     if (!is_recorded(view))
         report_warn(report, WARNING_NOT_RECORDED, "%s. Record them with `clrlens trace collect --profile gc-collect`",
                     view->trace->recording.tool
@@ -251,7 +262,7 @@ static struct report *finish(void *state)
         add_collection_rows(add_collections_table(report, "collections", "Collections"), view->collections);
     add_generations(view->collections, report);
     if (view->options->brief || view->collections->all.count > view->options->row_limit)
-        add_longest(view->collections, report);
+        add_longest(view->collections, view->options->row_limit, report);
     add_induced(view, report);
     return report;
 }

@@ -3,11 +3,13 @@
 #include "decode/layouts.h"
 #include "decode/thread_samples.h"
 #include "decode/waits.h"
+#include "model/framework.h"
 
 struct picking {
     struct stack_view *view;
     bool drops_waits;
     double waiting_ms;
+    const double *managed_lead; // by the trace's stack: time in managed code less time outside. NULL if not needed
 };
 
 static void *start(struct trace *trace, const struct view_options *options)
@@ -17,6 +19,21 @@ static void *start(struct trace *trace, const struct view_options *options)
     return view;
 }
 
+// Before .NET 6, sleeping and locking have no frame of their own: the thread seems to stand in the caller.
+static bool hides_waits(const struct trace *trace)
+{
+    return trace->recording.library_version && trace->recording.library_version < 6;
+}
+
+static bool is_waiting(const struct picking *picking, const struct namer *namer, uint32_t stack)
+{
+    if (stack && picking->managed_lead && picking->managed_lead[stack] < 0 && method_is_users(namer_leaf(namer, stack)))
+        return true;
+    if (stack && method_is_stub(namer_leaf(namer, stack)))
+        stack = stack_table_node(&picking->view->trace->stacks, stack).caller;
+    return stack && method_is_wait(namer_leaf(namer, stack));
+}
+
 static uint32_t pick(void *context, struct namer *namer, const struct profile_row *row)
 {
     struct picking *picking = context;
@@ -24,7 +41,7 @@ static uint32_t pick(void *context, struct namer *namer, const struct profile_ro
     uint32_t stack = row->stack;
     while (stack && method_is_safe_point(namer_leaf(namer, stack)))
         stack = stack_table_node(&view->trace->stacks, stack).caller;
-    bool waits = stack && method_is_wait(namer_leaf(namer, stack));
+    bool waits = is_waiting(picking, namer, stack);
     picking->waiting_ms += waits ? row->weight : 0;
     if (waits && picking->drops_waits)
         return STACK_DROPPED;
@@ -34,6 +51,17 @@ static uint32_t pick(void *context, struct namer *namer, const struct profile_ro
         return stack;
     struct method leaf = MARKER_METHOD(waits ? "UNMANAGED_CODE_TIME" : "CPU_TIME");
     return stack_table_push(&view->profile.stacks, stack, method_table_add(&view->profile.methods, leaf));
+}
+
+// Returns the milliseconds in known waits.
+static double name_samples(struct stack_view *view, const char *name, bool drops_waits)
+{
+    AUTO_FREE double *managed_lead = xcalloc(stack_table_limit(&view->trace->stacks), sizeof *managed_lead);
+    array_each (row, &view->gathered.rows)
+        managed_lead[row->stack] += profile_facets(&view->gathered, row).kind == SAMPLE_WAS_MANAGED ? row->weight : -row->weight;
+    struct picking picking = {view, drops_waits, .managed_lead = hides_waits(view->trace) ? managed_lead : NULL};
+    stack_view_name(view, name, pick, &picking);
+    return picking.waiting_ms;
 }
 
 // Returns whether there are samples.
@@ -53,16 +81,15 @@ static bool explain_absence(const struct stack_view *view, const char *profile, 
 static struct report *finish_cpu(void *state)
 {
     struct stack_view *view = state;
-    struct picking picking = {view, .drops_waits = true};
-    stack_view_name(view, "cpu", pick, &picking);
+    double waiting_ms = name_samples(view, "cpu", true);
     struct report *report = stack_view_report(view, "CPU", "CPU time");
     report_add_field(report, "source", "Source", UNIT_TEXT, value_text("estimated"));
-    report_add_field(report, "waiting_ms", "Waiting, left out", UNIT_MS, value_number(picking.waiting_ms));
+    report_add_field(report, "waiting_ms", "Waiting, left out", UNIT_MS, value_number(waiting_ms));
     if (explain_absence(view, "cpu-sampling", report))
         report_warn(report, "cpu-estimated",
                     "CPU time is estimated from the runtime's samples, by leaving out threads in known waits. A thread "
                     "that is blocked elsewhere, or queues for a core, counts as running. Samples fall on safe points, "
-                    "so a short method's time may go to its caller");
+                    "so a short method's time may go to its caller%s", hides_waits(view->trace) ? ". On this runtime, native code that your own methods call directly counts as a wait" : "");
     stack_view_add_methods(view, report, "Hot methods");
     return report;
 }
@@ -70,11 +97,10 @@ static struct report *finish_cpu(void *state)
 static struct report *finish_wall(void *state)
 {
     struct stack_view *view = state;
-    struct picking picking = {view};
-    stack_view_name(view, "wall", pick, &picking);
+    double waiting_ms = name_samples(view, "wall", false);
     struct report *report =
         stack_view_report(view, "Wall time of every managed thread, running or waiting", "Thread time");
-    report_add_field(report, "waiting_ms", "In known waits", UNIT_MS, value_number(picking.waiting_ms));
+    report_add_field(report, "waiting_ms", "In known waits", UNIT_MS, value_number(waiting_ms));
     explain_absence(view, "wall", report);
     stack_view_add_methods(view, report, "Where threads spend their time");
     return report;

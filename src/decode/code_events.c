@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "decode/layouts.h"
 
+enum { METHOD_FLAG_DYNAMIC = 1 };
+
 static bool is_method(const struct event_type *type)
 {
     return type->known == EVENT_METHOD_LOAD || type->known == EVENT_METHOD_UNLOAD ||
@@ -24,7 +26,7 @@ static size_t take_text(struct cursor *c, struct buffer *out)
     return start;
 }
 
-static void note_method(struct code_map *map, const struct event *event, struct buffer *text)
+static bool note_method(struct code_map *map, const struct event *event, struct buffer *text)
 {
     struct cursor c = event_payload(event);
     struct code_range range = {0};
@@ -32,10 +34,11 @@ static void note_method(struct code_map *map, const struct event *event, struct 
     range.module_id = cursor_u64(&c);
     range.start = cursor_u64(&c);
     range.size = cursor_u32(&c);
-    cursor_skip(&c, 8); // MethodToken, MethodFlags
+    cursor_skip(&c, 4); // MethodToken
+    uint32_t flags = cursor_u32(&c);
     size_t type = take_text(&c, text), name = take_text(&c, text), signature = take_text(&c, text);
     if (c.overrun)
-        return;
+        return false;
     range.method = (struct method){METHOD_MANAGED, "", text->data + type, text->data + name, text->data + signature};
     uint32_t known = event->type->known;
     code_map_add(map,
@@ -43,6 +46,8 @@ static void note_method(struct code_map *map, const struct event *event, struct 
                  : known == EVENT_METHOD_UNLOAD ? CODE_UNLOADED
                                                 : CODE_PRESENT,
                  event->time_ns, &range);
+    return known == EVENT_METHOD_UNLOAD ||
+           (known == EVENT_METHOD_LOAD && flags & METHOD_FLAG_DYNAMIC && !text_starts_with(range.method.name, "IL_STUB"));
 }
 
 static void note_module(struct code_map *map, const struct event *event, struct buffer *text)
@@ -55,11 +60,11 @@ static void note_module(struct code_map *map, const struct event *event, struct 
         code_map_add_module(map, id, text->data);
 }
 
-void code_events_note(struct code_map *map, const struct event *event, struct buffer *scratch)
+bool code_events_note(struct code_map *map, const struct event *event, struct buffer *scratch)
 {
     scratch->size = 0;
     if (is_method(event->type))
-        note_method(map, event, scratch);
-    else
-        note_module(map, event, scratch);
+        return note_method(map, event, scratch);
+    note_module(map, event, scratch);
+    return false;
 }

@@ -4,4 +4,6 @@
 #include "model/event.h"
 
 bool code_events_wants(const struct event_type *type);
-void code_events_note(struct code_map *map, const struct event *event, struct buffer *scratch);
+
+// Returns whether the event is about code whose address may be used again.
+bool code_events_note(struct code_map *map, const struct event *event, struct buffer *scratch);

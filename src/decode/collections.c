@@ -53,9 +53,10 @@ static struct collection *numbered(const struct decoder *decoder, size_t number)
     return number ? &decoder->result.all.items[number - 1] : NULL;
 }
 
-static struct collection *in_progress(const struct decoder *decoder)
+// Whose history is being told. A background collection on a server tells it after its end.
+static struct collection *current(const struct decoder *decoder)
 {
-    return numbered(decoder, decoder->blocking ? decoder->blocking : decoder->background);
+    return numbered(decoder, decoder->blocking ? decoder->blocking : decoder->background ? decoder->background : decoder->last_ended);
 }
 
 static void on_suspend_begin(struct decoder *decoder, const struct event *event, struct cursor *c)
@@ -81,8 +82,10 @@ static void on_start(struct decoder *decoder, const struct event *event, struct 
     gc.reason = cursor_u32(c);
     uint32_t kind = cursor_u32(c);
     // Without a suspension, the trace began within this collection, and its pause is not known.
-    if (c->overrun || !suspension->active || gc.generation > GENERATION_2 || kind > COLLECTION_FOREGROUND)
+    if (c->overrun || !suspension->active || gc.generation > GENERATION_2 || kind > COLLECTION_FOREGROUND) {
+        decoder->has_trigger = false;
         return;
+    }
     gc.kind = (enum collection_kind)kind;
     if (decoder->result.all.count == suspension->first_started) {
         gc.pause_start_ns = suspension->begin_ns;
@@ -92,7 +95,10 @@ static void on_start(struct decoder *decoder, const struct event *event, struct 
         gc.trigger_stack = decoder->trigger_stack;
         // A server collector with one heap differs only in that it runs on a thread of its own.
         decoder->result.is_server |= decoder->trigger_thread != event->thread && !decoder->trace->lost_events;
+    } else if (decoder->result.all.count > suspension->first_started) {
+        gc.trigger_stack = decoder->result.all.items[suspension->first_started].trigger_stack;
     }
+    decoder->has_trigger = false;
     *array_push(&decoder->result.all) = gc;
     *(gc.kind == COLLECTION_BACKGROUND ? &decoder->background : &decoder->blocking) = decoder->result.all.count;
 }
@@ -105,7 +111,6 @@ static void on_end(struct decoder *decoder, const struct event *event, struct cu
     for (size_t i = 0; i < COUNT_OF(running); i++) {
         struct collection *gc = numbered(decoder, *running[i]);
         if (gc && gc->number == number) {
-            gc->has_ended = true;
             gc->duration_ns = event->time_ns - gc->start_ns;
             decoder->last_ended = *running[i];
             *running[i] = 0;
@@ -119,6 +124,7 @@ static void on_restart_end(struct decoder *decoder, const struct event *event)
     size_t count = decoder->result.all.count;
     for (size_t i = suspension->first_started; i < count; i++) {
         struct collection *gc = &decoder->result.all.items[i];
+        gc->has_resumed = true;
         if (i + 1 == count)
             gc->pause_ns = event->time_ns - gc->pause_start_ns;
         else if (gc->kind != COLLECTION_BACKGROUND) // it gave way to a full collection without a restart
@@ -129,13 +135,13 @@ static void on_restart_end(struct decoder *decoder, const struct event *event)
         background->pause_ns += event->time_ns - suspension->begin_ns;
         background->suspend_ns += suspension->end_ns - suspension->begin_ns;
     }
-    decoder->suspension.active = decoder->has_trigger = false;
+    decoder->suspension.active = false;
 }
 
 static void on_heap_stats(struct decoder *decoder, const struct event *event, struct cursor *c)
 {
     struct collection *gc = numbered(decoder, decoder->last_ended);
-    if (!gc || gc->has_after)
+    if (!gc || gc->has_sizes)
         return;
     for (int generation = 0; generation < GENERATION_COUNT; generation++) {
         if (generation == GENERATION_PINNED) { // came with version 2, behind the other fields
@@ -148,12 +154,12 @@ static void on_heap_stats(struct decoder *decoder, const struct event *event, st
         gc->after[generation] = cursor_u64(c);
         gc->promoted += cursor_u64(c);
     }
-    gc->has_after = !c->overrun;
+    gc->has_sizes = !c->overrun;
 }
 
 static void on_per_heap_history(struct decoder *decoder, const struct event *event, struct cursor *c)
 {
-    struct collection *gc = in_progress(decoder);
+    struct collection *gc = current(decoder);
     size_t pointer_size = event->type->pointer_size;
     cursor_skip(c, 2 + 7 * pointer_size + 6 * sizeof(uint32_t));
     uint32_t count = cursor_u32(c);
@@ -174,7 +180,7 @@ static void on_global_heap_history(struct decoder *decoder, struct cursor *c)
     uint32_t mechanisms = cursor_u32(c);
     decoder->result.heaps = MAX_OF(decoder->result.heaps, heaps);
     decoder->result.is_server |= heaps > 1;
-    struct collection *gc = in_progress(decoder);
+    struct collection *gc = current(decoder);
     if (gc)
         gc->compacted = mechanisms & MECHANISM_COMPACTION;
 }
@@ -230,10 +236,20 @@ static bool wants(void *context, const struct event_type *type)
     return false;
 }
 
+static void finish(void *context)
+{
+    struct collections *result = &((struct decoder *)context)->result;
+    size_t kept = 0;
+    array_each (gc, &result->all)
+        *(gc->has_sizes && gc->has_resumed ? &result->all.items[kept++] : array_push(&result->unfinished)) = *gc;
+    result->all.count = kept;
+}
+
 static void destroy(void *context)
 {
     struct decoder *decoder = context;
     array_deinit(&decoder->result.all);
+    array_deinit(&decoder->result.unfinished);
     free(decoder);
 }
 
@@ -241,7 +257,7 @@ const struct collections *collections_listen(struct trace *trace)
 {
     struct decoder *decoder = NEW(struct decoder);
     decoder->trace = trace;
-    trace_listen(trace, &(struct listener){decoder, wants, on_event, .destroy = destroy, .ordered = true});
+    trace_listen(trace, &(struct listener){decoder, wants, on_event, finish, destroy, .ordered = true});
     return &decoder->result;
 }
 

@@ -3,6 +3,9 @@
 // A pause runs from the request to suspend until the threads run again. A background collection pauses twice, at its
 // start and for its final marking, and others may run in between. When one of those starts within its first pause, that
 // one is charged from its own start, so that no time counts twice.
+//
+// One difference: the runtime may announce a background collection and then run all of it with the threads suspended.
+// PerfView shows only the time that suspending took. Here the pause is the whole of it.
 #pragma once
 #include "decode/trace.h"
 
@@ -23,22 +26,23 @@ struct collection {
     int64_t duration_ns;    // from start to end, with the concurrent part
     uint32_t trigger_stack; // in the trace's stacks: who asked for it or ran out of room, or 0
 
-    bool has_ended; // else the trace stops within it, and its figures are partial
-    bool has_after; // the next three are known
     uint64_t after[GENERATION_COUNT], promoted;
     uint32_t pinned_objects;
-    bool has_before; // and this one
+    bool has_before; // older runtimes do not tell
     uint64_t before[GENERATION_COUNT];
     bool compacted;
+
+    bool has_sizes, has_resumed; // how far the events have got
 };
 
 struct collections {
-    ARRAY(struct collection) all; // by start
+    ARRAY(struct collection) all;        // by start
+    ARRAY(struct collection) unfinished; // those whose end the trace lacks: it stops within them, or lost events
     uint32_t heaps;               // the most that a collection used, or 0
     bool is_server;
 };
 
-// The result grows as events come, and belongs to the trace.
+// The result belongs to the trace, and is ready once that has finished.
 const struct collections *collections_listen(struct trace *trace);
 
 // As PerfView names them: "AllocSmall", "Induced".

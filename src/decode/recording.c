@@ -63,6 +63,7 @@ static void learn_app(struct recording *recording, const char *command)
 static void learn_runtime(struct recording *recording, const struct event *event)
 {
     static const char framework[] = "Microsoft.NETCore.App";
+    recording->library_version = (unsigned)payload_integer(event, "BclMajorVersion");
     const char *found = strstr(field_text(recording, event, "RuntimeDllPath"), framework);
     if (found && found[strlen(framework)])
         learn(recording, &recording->runtime, found + sizeof framework, strcspn(found + sizeof framework, "/\\"));

@@ -8,6 +8,7 @@
 // Text is NULL where the trace does not say.
 struct recording {
     const char *app, *command, *runtime, *system, *architecture;
+    unsigned library_version; // the major one, or 0. .NET Core 3.1 says 4
 
     // The rest only clrlens records: see model/own_events.h.
     const char *tool, *profiles, *providers, *sampler;

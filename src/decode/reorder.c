@@ -4,7 +4,6 @@ enum { MAX_HELD_BYTES = 32 * 1024 * 1024 };
 
 struct held_event {
     struct event event;
-    struct event_stack stack;
     uint64_t arrival;
     uint8_t payload[];
 };
@@ -40,8 +39,7 @@ static void deliver_oldest(struct reorder *reorder)
 void reorder_hold(struct reorder *reorder, const struct event *event)
 {
     struct held_event *held = xmalloc(sizeof *held + event->payload_size);
-    *held = (struct held_event){*event, {.memo = event->stack->memo}, reorder->arrivals++};
-    held->event.stack = &held->stack;
+    *held = (struct held_event){*event, reorder->arrivals++};
     held->event.payload = memcpy(held->payload, event->payload, event->payload_size);
     reorder->held_bytes += sizeof *held + event->payload_size;
 

@@ -16,7 +16,7 @@ struct reorder {
 
 void reorder_deinit(struct reorder *reorder);
 
-// Copies `event` with its payload. Of its stack only the memo is kept.
+// Copies `event` with its payload. Its stack is borrowed, so release every event at a sequence point.
 void reorder_hold(struct reorder *reorder, const struct event *event);
 
 // Delivers every event that is no later than `time_ns`. Events of the same time keep their order.

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "decode/layouts.h"
 
+enum { PAYLOAD_MANAGED = 2 };
+
 // A thread's samples since its stack last changed.
 struct run {
     uint64_t thread;
@@ -10,6 +12,7 @@ struct run {
     uint64_t count;
     uint64_t tick; // of the last sample
     uint32_t stack;
+    bool was_managed;
     uint32_t successor; // the run whose thread was sampled next, last time
 };
 
@@ -27,6 +30,7 @@ static void end_run(const struct thread_samples *samples, struct run *run, int64
 {
     int64_t duration_ns = MAX_OF(end_ns - run->start_ns, 0);
     samples->sink.add(samples->sink.context, &(struct sample){.stack = run->stack,
+.kind = run->was_managed ? SAMPLE_WAS_MANAGED : 0,
                                                               .thread = run->thread,
                                                               .time_ns = run->start_ns,
                                                               .duration_ns = duration_ns,
@@ -66,6 +70,7 @@ static void on_sample(void *context, const struct event *event)
     struct thread_samples *samples = context;
     struct run *run = find_run(samples, event);
     uint32_t stack = trace_stack(samples->trace, event);
+    bool was_managed = event->payload_size && event->payload[0] == PAYLOAD_MANAGED;
     if (run->count) {
         if (run->tick == samples->tick) { // a thread comes up for the second time
             samples->tick++;
@@ -73,11 +78,12 @@ static void on_sample(void *context, const struct event *event)
         }
         if (run->tick + 1 < samples->tick)
             end_run(samples, run, MIN_OF(run->last_ns + mean_period_ns(samples), event->time_ns));
-        else if (stack != run->stack)
+        else if (stack != run->stack || was_managed != run->was_managed)
             end_run(samples, run, event->time_ns);
     }
     if (!run->count++) {
         run->stack = stack;
+        run->was_managed = was_managed;
         run->start_ns = event->time_ns;
     }
     run->last_ns = event->time_ns;

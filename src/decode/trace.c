@@ -16,7 +16,9 @@ static bool wants_code(void *trace, const struct event_type *type)
 static void on_code(void *context, const struct event *event)
 {
     struct trace *trace = context;
-    code_events_note(trace->code, event, &trace->scratch);
+    bool may_move = code_events_note(trace->code, event, &trace->scratch);
+    if (may_move && !event->sorted && trace->order == ORDER_AS_ASKED)
+        trace->order = ORDER_ALL_NEXT;
     trace->code_version = code_map_version(trace->code);
 }
 
@@ -106,11 +108,22 @@ __attribute__((noinline)) static void keep_order(struct trace *trace, const stru
 {
     if (event->sorted)
         reorder_release(&trace->reorder, event->time_ns);
-    if (is_wanted && event->sorted) {
+    if (is_wanted && event->sorted)
         deliver_ordered(trace, event);
-    } else if (is_wanted) {
-        trace_stack(trace, event); // while the frames are there
+    else if (is_wanted)
         reorder_hold(&trace->reorder, event);
+}
+
+// Once addresses may be reused, a stack means something only in its place among the loads and unloads.
+__attribute__((noinline)) static void order_everything(struct trace *trace)
+{
+    trace->order = ORDER_ALL;
+    array_each (listener, &trace->listeners)
+        listener->ordered = true;
+    array_each (type, &trace->types) {
+        array_each (listener, &type->direct)
+            *array_push(&type->ordered) = *listener;
+        type->direct.count = 0;
     }
 }
 
@@ -123,6 +136,8 @@ static void on_event(void *context, const struct event *event)
     if (type->ordered.count || (event->sorted && trace->reorder.heap.count))
         keep_order(trace, event, type->ordered.count);
     notify(&type->direct, event);
+    if (trace->order == ORDER_ALL_NEXT)
+        order_everything(trace);
 }
 
 static void on_lost(void *context, uint64_t count)
@@ -133,8 +148,8 @@ static void on_lost(void *context, uint64_t count)
 
 static void on_sequence_point(void *context, int64_t time_ns)
 {
-    struct trace *trace = context;
-    reorder_release(&trace->reorder, time_ns);
+    (void)time_ns;
+    reorder_release(&((struct trace *)context)->reorder, INT64_MAX);
 }
 
 struct event_sink trace_sink(struct trace *trace)

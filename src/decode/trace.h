@@ -44,6 +44,7 @@ struct trace {
 
     struct listener_list listeners;
     uint32_t code_version; // a copy, for trace_stack
+    enum { ORDER_AS_ASKED, ORDER_ALL_NEXT, ORDER_ALL } order;
     struct reorder reorder;
     struct buffer scratch;
 };

@@ -67,6 +67,11 @@ bool method_is_wait(struct method method)
     return is_read || matches(method, waits, COUNT_OF(waits));
 }
 
+bool method_is_stub(struct method method)
+{
+    return method.kind == METHOD_UNNAMED || text_starts_with(method.name, "IL_STUB_");
+}
+
 bool method_is_safe_point(struct method method)
 {
     return matches(method, safe_points, COUNT_OF(safe_points));

@@ -27,6 +27,7 @@ struct nettrace_parser {
     struct stream_header header;
     bool failed, tolerates_damage;
     bool searching;        // for the first sound block behind some damage
+    uint64_t end_offset;
     struct buffer pending; // the start of an object whose rest has not come
     size_t wanted;         // how long `pending` must be for another try to be worthwhile
 
@@ -35,7 +36,7 @@ struct nettrace_parser {
     struct map type_indexes; // the stream's id -> index + 1
 
     struct arena stack_arena;
-    ARRAY(struct event_stack) stacks;
+    ARRAY(struct event_stack *) stacks;
     struct map stack_indexes; // the stream's id -> index + 1, unless the id is that number itself
     uint32_t counted_stacks;  // ids 1 to this came first and in order, as runtimes write them
     struct event_stack no_stack;
@@ -205,7 +206,8 @@ static struct error *parse_stack_block(struct nettrace_parser *parser, struct cu
         for (uint32_t i = 0; i < depth; i++)
             frames[i] = cursor_pointer(&addresses, pointer_size);
 
-        struct event_stack stack = {.frames = frames, .depth = depth};
+        struct event_stack *stack = ARENA_NEW(&parser->stack_arena, struct event_stack, 1);
+        *stack = (struct event_stack){.frames = frames, .depth = depth};
         if (id - 1 < parser->counted_stacks) {
             parser->stacks.items[id - 1] = stack;
             continue;
@@ -223,7 +225,7 @@ static inline struct event_stack *find_stack(struct nettrace_parser *parser, uin
 {
     uint64_t number = id - 1 < parser->counted_stacks ? id : map_get(&parser->stack_indexes, id);
     if (number)
-        return &parser->stacks.items[number - 1];
+        return parser->stacks.items[number - 1];
     parser->progress.missing_stacks += id != 0;
     return &parser->no_stack;
 }
@@ -276,7 +278,6 @@ static struct error *parse_event_block(struct nettrace_parser *parser, struct cu
 
 static void forget_stacks(struct nettrace_parser *parser)
 {
-    arena_deinit(&parser->stack_arena);
     map_clear(&parser->stack_indexes);
     parser->stacks.count = parser->counted_stacks = 0;
 }
@@ -297,6 +298,7 @@ static struct error *parse_sequence_point(struct nettrace_parser *parser, struct
     if (parser->sink.sequence_point)
         parser->sink.sequence_point(parser->sink.context, time_ns);
     forget_stacks(parser);
+    arena_deinit(&parser->stack_arena);
     return NULL;
 }
 
@@ -389,6 +391,19 @@ static struct error *take_object_type(struct cursor *c, const struct object_kind
     return damaged("a block is of an unknown kind");
 }
 
+static void note_damage(struct nettrace_parser *parser, uint64_t offset, const char *what)
+{
+    if (!parser->progress.damaged_places++) {
+        parser->progress.first_damage = arena_strdup(&parser->type_arena, what);
+        parser->progress.first_damage_offset = offset;
+    }
+}
+
+static bool is_done(const struct nettrace_parser *parser)
+{
+    return parser->progress.ended && !parser->tolerates_damage;
+}
+
 // Parses the object at the start of `*c`, if it is all there. If not, sets `parser->wanted`.
 static struct error *take_object(struct nettrace_parser *parser, struct cursor *c)
 {
@@ -399,6 +414,8 @@ static struct error *take_object(struct nettrace_parser *parser, struct cursor *
         TRY(take_preamble(c));
     } else if (*start == NETTRACE_NULL && !parser->searching) {
         parser->progress.ended = true;
+        parser->end_offset = parser->progress.whole_bytes;
+        parser->searching = parser->tolerates_damage; // damage can look like an end tag
         return NULL;
     }
     const struct object_kind *kind = NULL;
@@ -423,31 +440,30 @@ static struct error *take_object(struct nettrace_parser *parser, struct cursor *
     TRY(kind->parse(parser, contents));
     parser->progress.whole_bytes += parser->wanted;
     parser->searching = false;
+    if (parser->progress.ended)
+        note_damage(parser, parser->end_offset, "an end tag stands before the end");
+    parser->progress.ended = false;
     return NULL;
 }
 
 // Moves `*c` to the next byte that could begin an object.
 static void skip_damage(struct nettrace_parser *parser, struct cursor *c, const struct error *damage)
 {
-    struct nettrace_progress *progress = &parser->progress;
-    if (!progress->damaged_places) {
-        progress->first_damage = arena_strdup(&parser->type_arena, damage->message);
-        progress->first_damage_offset = progress->whole_bytes;
-    }
-    progress->damaged_places += !parser->searching;
+    if (!parser->searching)
+        note_damage(parser, parser->progress.whole_bytes, damage->message);
     parser->searching = true;
     forget_stacks(parser); // a sequence point may be gone, and a wrong stack is worse than none
 
     const uint8_t *next = memchr(c->at + 1, NETTRACE_BEGIN, cursor_left(c) - 1);
     size_t skipped = next ? (size_t)(next - c->at) : cursor_left(c);
     cursor_skip(c, skipped);
-    progress->whole_bytes += skipped;
+    parser->progress.whole_bytes += skipped;
 }
 
 // Parses the whole objects in `*c`, and leaves it at the first that is not whole.
 static struct error *take_objects(struct nettrace_parser *parser, struct cursor *c)
 {
-    while (cursor_left(c) && !parser->progress.ended) {
+    while (cursor_left(c) && !is_done(parser)) {
         struct cursor attempt = *c;
         struct error *err = take_object(parser, &attempt);
         if (err && parser->tolerates_damage && parser->progress.has_header) {
@@ -471,7 +487,7 @@ struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *d
         return NULL;
 
     // Only an object that straddles two pieces is copied.
-    while (pending->size && cursor_left(&fresh) && !parser->progress.ended) {
+    while (pending->size && cursor_left(&fresh) && !is_done(parser)) {
         size_t missing = parser->wanted - pending->size;
         size_t count = MIN_OF(cursor_left(&fresh), pending->size < LOOKAHEAD ? MAX_OF(missing, LOOKAHEAD) : missing);
         buffer_put(pending, cursor_take(&fresh, count), count);
@@ -482,7 +498,7 @@ struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *d
         buffer_consume(pending, pending->size - cursor_left(&joined));
     }
     TRY(take_objects(parser, &fresh));
-    if (!parser->progress.ended)
+    if (!is_done(parser))
         buffer_put(pending, fresh.at, cursor_left(&fresh));
     return NULL;
 }

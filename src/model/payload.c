@@ -190,6 +190,10 @@ static bool put_textual(const struct payload_value *value, struct buffer *out)
     case FIELD_CHAR16:
         text_put_utf16(out, (struct utf16){c.at, 1});
         return true;
+    case FIELD_ARRAY:
+        if (value->field->members->type == FIELD_CHAR16)
+            text_put_utf16(out, (struct utf16){c.at, value->length});
+        return value->field->members->type == FIELD_CHAR16;
     case FIELD_STRING8:
         buffer_put(out, c.at, cursor_left(&c) - 1);
         return true;

@@ -1,6 +1,7 @@
 """Fixtures, the choice of runtimes, and the rule about skipping. pyproject.toml lists the markers."""
 
 import fcntl
+import functools
 import os
 from pathlib import Path
 
@@ -10,6 +11,7 @@ pytest.register_assert_rewrite("support")
 
 from support import machine  # noqa: E402
 from support.apps import Apps  # noqa: E402
+from support.peer import record_with_peer  # noqa: E402
 from support.sandbox import Sandbox  # noqa: E402
 from support.tools import Clrlens, Microsoft, Oracle  # noqa: E402
 
@@ -87,6 +89,11 @@ def apps(sandbox, runtime):
 @pytest.fixture
 def microsoft(sandbox):
     return Microsoft(sandbox)
+
+
+@pytest.fixture
+def peer_record(apps, microsoft):
+    return functools.partial(record_with_peer, apps, microsoft)
 
 
 @pytest.fixture

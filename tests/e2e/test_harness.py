@@ -7,27 +7,7 @@ import urllib.request
 import pytest
 
 from support import machine
-
-RUNTIME = "Microsoft-Windows-DotNETRuntime"
-SAMPLER = "Microsoft-DotNETCore-SampleProfiler"
-EVERYTHING = "0xFFFFFFFFFFFFFFFF:5"
-
-
-@pytest.fixture
-def record(apps, microsoft, work):
-    """Records one `go` of a scenario with Microsoft's tool, into work/peer.nettrace, and returns the answers."""
-
-    def record(scenario, providers, **options):
-        app = apps.start(scenario, **options)
-        file = work / "peer.nettrace"
-        collector = microsoft.start("dotnet-trace", "collect", "-p", app.pid, "--providers", providers, "-o", file)
-        collector.wait_for("Output File")
-        answers = app.go()
-        collector.signal(signal.SIGTERM)
-        collector.wait()
-        return answers
-
-    return record
+from support.peer import EVERYTHING, RUNTIME, SAMPLER
 
 
 def test_the_oracle_gives_the_corpus_figures(oracle, corpus):
@@ -42,9 +22,9 @@ def test_the_oracle_gives_the_corpus_figures(oracle, corpus):
 
 @pytest.mark.long
 @pytest.mark.parametrize("server", [False, True])
-def test_planted_collections(record, oracle, server):
+def test_planted_collections(peer_record, oracle, server):
     settings = {"COMPlus_gcServer": int(server), "DOTNET_GCDynamicAdaptationMode": 0}
-    planted = record("collections", f"{RUNTIME}:0x1:4", env=settings)
+    planted = peer_record("collections", f"{RUNTIME}:0x1:4", env=settings)
     found = oracle.gc("peer.nettrace")
     for key in ("count", "gen0", "gen1", "gen2", "server"):
         assert found[key] == planted[key], key
@@ -56,8 +36,8 @@ def test_planted_collections(record, oracle, server):
 
 
 @pytest.mark.long
-def test_planted_allocations(record, oracle):
-    planted = record("allocations", f"{RUNTIME}:0x1:5")
+def test_planted_allocations(peer_record, oracle):
+    planted = peer_record("allocations", f"{RUNTIME}:0x1:5")
     ticks = [event["fields"] for event in oracle.events("peer.nettrace", f"{RUNTIME}/10")]
     for kind in (*planted["small"], planted["large"]):
         found = sum(tick["AllocationAmount64"] for tick in ticks if tick["TypeName"] == kind["type"])
@@ -66,8 +46,8 @@ def test_planted_allocations(record, oracle):
 
 @pytest.mark.long
 @pytest.mark.since("6")
-def test_planted_fields(record, oracle):
-    planted = record("events", f"Fixture-Events:{EVERYTHING},Fixture-Structured:{EVERYTHING}")
+def test_planted_fields(peer_record, oracle):
+    planted = peer_record("events", f"Fixture-Events:{EVERYTHING},Fixture-Structured:{EVERYTHING}")
     events = oracle.events("peer.nettrace", "Fixture-Events", "Fixture-Structured")
     assert {event["name"]: event["fields"] for event in events if event["name"] in planted} == planted
 
@@ -81,14 +61,14 @@ def test_planted_fields(record, oracle):
         ("contention", f"{RUNTIME}:0x4000:4", f"{RUNTIME}/81"),
     ],
 )
-def test_planted_counts(record, oracle, scenario, providers, event):
-    planted = record(scenario, providers)
+def test_planted_counts(peer_record, oracle, scenario, providers, event):
+    planted = peer_record(scenario, providers)
     assert len(oracle.events("peer.nettrace", event)) == planted["count"] > 0
 
 
 @pytest.mark.long
-def test_planted_names(record, oracle):
-    planted = record("names", f"{SAMPLER},{RUNTIME}:0x18:5")
+def test_planted_names(peer_record, oracle):
+    planted = peer_record("names", f"{SAMPLER},{RUNTIME}:0x18:5")
     frames = "\n".join(frame for stack in oracle.stacks("peer.nettrace", SAMPLER) for frame in stack["frames"])
     for name in (planted["ready_to_run"], planted["generic_method"], "Box`1", "<FetchAsync>", "<WithLambda>"):
         assert name in frames

@@ -43,7 +43,8 @@ static class Collections
         pause_ms = gc.PauseDurationMSec,
         suspend_ms = gc.SuspendDurationMSec,
         duration_ms = gc.DurationMSec,
-        before_bytes = Bytes(gc.HeapSizeBeforeMB),
+        // HeapSizeBeforeMB is this sum, but for a background collection on a server, whose histories come after it is made.
+        before_bytes = gc.PerHeapHistories.Sum(heap => heap.GenData.Sum(generation => generation.SizeBefore)),
         after_bytes = Bytes(gc.HeapSizeAfterMB),
         promoted_bytes = Bytes(gc.PromotedMB),
         pinned_objects = gc.HeapStats?.PinnedObjectCount,

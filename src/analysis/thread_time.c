@@ -58,7 +58,8 @@ static double name_samples(struct stack_view *view, const char *name, bool drops
 {
     AUTO_FREE double *managed_lead = xcalloc(stack_table_limit(&view->trace->stacks), sizeof *managed_lead);
     array_each (row, &view->gathered.rows)
-        managed_lead[row->stack] += profile_facets(&view->gathered, row).kind == SAMPLE_WAS_MANAGED ? row->weight : -row->weight;
+        managed_lead[row->stack] +=
+            profile_facets(&view->gathered, row).kind == SAMPLE_WAS_MANAGED ? row->weight : -row->weight;
     struct picking picking = {view, drops_waits, .managed_lead = hides_waits(view->trace) ? managed_lead : NULL};
     stack_view_name(view, name, pick, &picking);
     return picking.waiting_ms;
@@ -89,7 +90,10 @@ static struct report *finish_cpu(void *state)
         report_warn(report, "cpu-estimated",
                     "CPU time is estimated from the runtime's samples, by leaving out threads in known waits. A thread "
                     "that is blocked elsewhere, or queues for a core, counts as running. Samples fall on safe points, "
-                    "so a short method's time may go to its caller%s", hides_waits(view->trace) ? ". On this runtime, native code that your own methods call directly counts as a wait" : "");
+                    "so a short method's time may go to its caller%s",
+                    hides_waits(view->trace)
+                        ? ". On this runtime, native code that your own methods call directly counts as a wait"
+                        : "");
     stack_view_add_methods(view, report, "Hot methods");
     return report;
 }

@@ -46,8 +46,8 @@ static bool note_method(struct code_map *map, const struct event *event, struct 
                  : known == EVENT_METHOD_UNLOAD ? CODE_UNLOADED
                                                 : CODE_PRESENT,
                  event->time_ns, &range);
-    return known == EVENT_METHOD_UNLOAD ||
-           (known == EVENT_METHOD_LOAD && flags & METHOD_FLAG_DYNAMIC && !text_starts_with(range.method.name, "IL_STUB"));
+    return known == EVENT_METHOD_UNLOAD || (known == EVENT_METHOD_LOAD && flags & METHOD_FLAG_DYNAMIC &&
+                                            !text_starts_with(range.method.name, "IL_STUB"));
 }
 
 static void note_module(struct code_map *map, const struct event *event, struct buffer *text)

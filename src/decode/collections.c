@@ -43,6 +43,8 @@ struct decoder {
     struct suspension suspension;
     size_t blocking, background; // those in progress: index + 1, or 0
     size_t last_ended;           // likewise. Its sizes come after its end
+    size_t last_background;      // likewise
+    uint64_t background_thread;
     bool has_trigger;
     uint64_t trigger_thread;
     uint32_t trigger_stack;
@@ -53,10 +55,12 @@ static struct collection *numbered(const struct decoder *decoder, size_t number)
     return number ? &decoder->result.all.items[number - 1] : NULL;
 }
 
-// Whose history is being told. A background collection on a server tells it after its end.
-static struct collection *current(const struct decoder *decoder)
+// Whose history this is. A background collection on a server tells it after its end, when the next may have begun.
+static struct collection *history_owner(const struct decoder *decoder, const struct event *event)
 {
-    return numbered(decoder, decoder->blocking ? decoder->blocking : decoder->background ? decoder->background : decoder->last_ended);
+    if (!decoder->background && decoder->last_background && event->thread == decoder->background_thread)
+        return numbered(decoder, decoder->last_background);
+    return numbered(decoder, decoder->blocking ? decoder->blocking : decoder->background);
 }
 
 static void on_suspend_begin(struct decoder *decoder, const struct event *event, struct cursor *c)
@@ -114,6 +118,10 @@ static void on_end(struct decoder *decoder, const struct event *event, struct cu
             gc->duration_ns = event->time_ns - gc->start_ns;
             decoder->last_ended = *running[i];
             *running[i] = 0;
+            if (gc->kind == COLLECTION_BACKGROUND && gc->has_resumed) {
+                decoder->last_background = decoder->last_ended;
+                decoder->background_thread = event->thread;
+            }
         }
     }
 }
@@ -159,7 +167,7 @@ static void on_heap_stats(struct decoder *decoder, const struct event *event, st
 
 static void on_per_heap_history(struct decoder *decoder, const struct event *event, struct cursor *c)
 {
-    struct collection *gc = current(decoder);
+    struct collection *gc = history_owner(decoder, event);
     size_t pointer_size = event->type->pointer_size;
     cursor_skip(c, 2 + 7 * pointer_size + 6 * sizeof(uint32_t));
     uint32_t count = cursor_u32(c);
@@ -172,7 +180,7 @@ static void on_per_heap_history(struct decoder *decoder, const struct event *eve
     }
 }
 
-static void on_global_heap_history(struct decoder *decoder, struct cursor *c)
+static void on_global_heap_history(struct decoder *decoder, const struct event *event, struct cursor *c)
 {
     cursor_skip(c, 8); // FinalYoungestDesired
     uint32_t heaps = cursor_u32(c);
@@ -180,7 +188,7 @@ static void on_global_heap_history(struct decoder *decoder, struct cursor *c)
     uint32_t mechanisms = cursor_u32(c);
     decoder->result.heaps = MAX_OF(decoder->result.heaps, heaps);
     decoder->result.is_server |= heaps > 1;
-    struct collection *gc = current(decoder);
+    struct collection *gc = history_owner(decoder, event);
     if (gc)
         gc->compacted = mechanisms & MECHANISM_COMPACTION;
 }
@@ -206,7 +214,7 @@ static void on_event(void *context, const struct event *event)
         on_start(decoder, event, &c);
         break;
     case EVENT_GLOBAL_HEAP_HISTORY:
-        on_global_heap_history(decoder, &c);
+        on_global_heap_history(decoder, event, &c);
         break;
     case EVENT_PER_HEAP_HISTORY:
         on_per_heap_history(decoder, event, &c);

@@ -38,7 +38,7 @@ struct collection {
 struct collections {
     ARRAY(struct collection) all;        // by start
     ARRAY(struct collection) unfinished; // those whose end the trace lacks: it stops within them, or lost events
-    uint32_t heaps;               // the most that a collection used, or 0
+    uint32_t heaps;                      // the most that a collection used, or 0
     bool is_server;
 };
 

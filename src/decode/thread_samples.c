@@ -30,7 +30,7 @@ static void end_run(const struct thread_samples *samples, struct run *run, int64
 {
     int64_t duration_ns = MAX_OF(end_ns - run->start_ns, 0);
     samples->sink.add(samples->sink.context, &(struct sample){.stack = run->stack,
-.kind = run->was_managed ? SAMPLE_WAS_MANAGED : 0,
+                                                              .kind = run->was_managed ? SAMPLE_WAS_MANAGED : 0,
                                                               .thread = run->thread,
                                                               .time_ns = run->start_ns,
                                                               .duration_ns = duration_ns,

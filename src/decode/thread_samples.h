@@ -7,7 +7,8 @@
 #include "decode/trace.h"
 #include "model/profile.h"
 
-// `sample.kind`: the runtime found the thread in managed code. Its absence means little: .NET 9 and 10.0 hardly ever say so.
+// `sample.kind`: the runtime found the thread in managed code. Its absence means little: .NET 9 and 10.0 hardly ever
+// say so.
 enum { SAMPLE_WAS_MANAGED = 1 };
 
 // Each thread's samples reach `sink` in time order, the last of them when the trace finishes.

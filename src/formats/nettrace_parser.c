@@ -26,7 +26,7 @@ struct nettrace_parser {
     struct nettrace_progress progress;
     struct stream_header header;
     bool failed, tolerates_damage;
-    bool searching;        // for the first sound block behind some damage
+    bool searching; // for the first sound block behind some damage
     uint64_t end_offset;
     struct buffer pending; // the start of an object whose rest has not come
     size_t wanted;         // how long `pending` must be for another try to be worthwhile

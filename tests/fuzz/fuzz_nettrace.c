@@ -15,7 +15,8 @@ static void mix(void *context, const struct event *event)
 static uint64_t parse(const uint8_t *data, size_t size, size_t piece)
 {
     uint64_t digest = 0;
-    AUTO(nettrace_parser) struct nettrace_parser *parser = nettrace_parser_create(&(struct event_sink){&digest, .event = mix});
+    AUTO(nettrace_parser)
+    struct nettrace_parser *parser = nettrace_parser_create(&(struct event_sink){&digest, .event = mix});
     nettrace_parser_tolerate_damage(parser);
     for (size_t at = 0; at < size; at += piece)
         error_destroy(nettrace_parser_feed(parser, data + at, MIN_OF(piece, size - at)));

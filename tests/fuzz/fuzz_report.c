@@ -9,7 +9,8 @@ static void report(const char *path, const struct view *view)
 {
     AUTO(analysis) struct analysis *analysis = NULL;
     AUTO(output) struct output *out = NULL;
-    AUTO(error) struct error *err = analysis_run(path, view, &(struct view_options){.row_limit = 50, .tree = true}, &analysis);
+    AUTO(error)
+    struct error *err = analysis_run(path, view, &(struct view_options){.row_limit = 50, .tree = true}, &analysis);
     if (err || (err = output_open("/dev/null", &out)))
         return;
     render_json(analysis->report, out);

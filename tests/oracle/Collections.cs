@@ -43,8 +43,10 @@ static class Collections
         pause_ms = gc.PauseDurationMSec,
         suspend_ms = gc.SuspendDurationMSec,
         duration_ms = gc.DurationMSec,
-        // HeapSizeBeforeMB is this sum, but for a background collection on a server, whose histories come after it is made.
-        before_bytes = gc.PerHeapHistories.Sum(heap => heap.GenData.Sum(generation => generation.SizeBefore)),
+        // A background collection on a server tells its history after its end, and TraceEvent then files it under another.
+        before_bytes = gc.PerHeapHistories.Count == gc.HeapCount
+            ? gc.PerHeapHistories.Sum(heap => heap.GenData.Sum(generation => generation.SizeBefore))
+            : (long?)null,
         after_bytes = Bytes(gc.HeapSizeAfterMB),
         promoted_bytes = Bytes(gc.PromotedMB),
         pinned_objects = gc.HeapStats?.PinnedObjectCount,

@@ -11,10 +11,10 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
-#define RUN_TESTS(...)                                   \
-    int main(void)                                       \
-    {                                                    \
-        const struct CMUnitTest tests[] = {__VA_ARGS__}; \
+#define RUN_TESTS(...)                                    \
+    int main(void)                                        \
+    {                                                     \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};  \
         return cmocka_run_group_tests(tests, NULL, NULL); \
     }
 

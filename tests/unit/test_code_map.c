@@ -2,7 +2,8 @@
 
 #include "model/code_map.h"
 
-static void add(struct code_map *map, enum code_change change, int64_t time_ns, uint64_t start, uint32_t size, const char *name)
+static void add(struct code_map *map, enum code_change change, int64_t time_ns, uint64_t start, uint32_t size,
+                const char *name)
 {
     code_map_add(map, change, time_ns, &(struct code_range){start, size, 7, {METHOD_MANAGED, "", "T", name, "()"}});
 }

@@ -17,7 +17,8 @@ TEST(generated_names_read_like_the_source)
         {"Program", "<Main>$", "Program", "Main"},
         {"Shop.Orders+<All>d__1", "System.IDisposable.Dispose", "Shop.Orders", "All.System.IDisposable.Dispose"},
         {"Shop.Cache`1+Entry[System.Int32]", "Touch", "Shop.Cache<int>+Entry", "Touch"},
-        {"Map`2[System.__Canon,System.Collections.Generic.List`1[System.Byte[]]]", ".ctor", "Map<T,List<byte[]>>", ".ctor"},
+        {"Map`2[System.__Canon,System.Collections.Generic.List`1[System.Byte[]]]", ".ctor", "Map<T,List<byte[]>>",
+         ".ctor"},
         {"Shop.Cache`1+<GetAsync>d__2`1[System.Int32,System.__Canon]", "MoveNext", "Shop.Cache<int>", "GetAsync", true},
         {"", "<unclosed", "", "<unclosed"},
     };

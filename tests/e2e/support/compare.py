@@ -83,7 +83,7 @@ def assert_same_collections(clrlens, oracle, file):
             "promoted_bytes",
             "pinned_objects",
         ):
-            assert our[key] == their[key], f"{key}: {our} {their}"
+            assert their[key] in (our[key], None), f"{key}: {our} {their}"
         if our["kind"] == "background" and their["pause_ms"] == their["suspend_ms"] and our["pause_ms"] > their["duration_ms"]:
             # It ran wholly within its first suspension, of which TraceEvent counts only the start.
             restarts = (event["time_ms"] for event in oracle.events(file, f"{RUNTIME}/3"))

@@ -5,13 +5,12 @@
 #include "base/units.h"
 #include "capture/accounts.h"
 #include "capture/feed.h"
-#include "decode/layouts.h"
+#include "capture/lookout.h"
 
 enum {
     LISTING = PLAN_MAX_SESSIONS, // its place among the feeds
     RUNDOWN_BUFFER_MB = 256,     // a rundown is buffered whole before any of it is sent
     SMALLEST_BUFFER_MB = 4,
-    STORM_THROWS_PER_SECOND = 5000, // recording them then takes 2% of a core
 };
 
 // The usual rundown without the maps from IL to native code, which are half of it and name nothing.
@@ -25,15 +24,14 @@ struct capture {
     struct feed_site site;
     struct own own;
     struct accounts accounts;
+    struct lookout lookout;
     struct feed *feeds[PLAN_MAX_SESSIONS + 1]; // NULL once ended
     uint32_t affordable_mb;
     struct watch *tick, *duration, *nudge;
 
     size_t started_feeds;
     int64_t started_ns, stopped_ns, next_accounts_ns;
-    int64_t storm_window_ns;
-    unsigned storm_throws;
-    bool in_storm, warned_of_field, has_end_rundown;
+    bool has_end_rundown;
 
     const char *reason;
     struct error *failure; // the first
@@ -109,54 +107,24 @@ void capture_abort(struct capture *capture)
     give_up(capture, "signal", error_create(ERROR_PARTIAL, "stopped at once, so the last events may be missing"));
 }
 
-static void watch_for_storm(struct capture *capture, const struct event *event)
-{
-    if (llabs(event->time_ns - capture->storm_window_ns) > NS_PER_SECOND) {
-        capture->storm_window_ns = event->time_ns;
-        capture->storm_throws = 0;
-    }
-    if (++capture->storm_throws <= STORM_THROWS_PER_SECOND || capture->in_storm)
-        return;
-    capture->in_storm = true;
-    feed_stop(capture->feeds[capture->options.plan->session_count - 1]);
-    notice(capture, "exception-storm",
-           "over %s exceptions were thrown within a second, %s into the recording; to spare the process, later ones "
-           "are not recorded (--profile exceptions records them all)",
-           format_count(STORM_THROWS_PER_SECOND).text, format_duration(event->time_ns).text);
-}
-
-static bool is_cheap_exception(const struct capture *capture, const struct event_type *type)
-{
-    const struct plan *plan = capture->options.plan;
-    return type->known == EVENT_EXCEPTION_THROWN && plan->sessions[plan->session_count - 1].role == SESSION_EXCEPTIONS;
-}
-
-static void watch_for_stopping_event(struct capture *capture, const struct event *event)
-{
-    struct event_match *match = capture->options.stopping_event;
-    const char *missing = capture->warned_of_field ? NULL : event_match_missing_field(match, event);
-    if (missing) {
-        capture->warned_of_field = true;
-        messenger_say(&capture->listener.messenger, MESSAGE_WARNING,
-                      "%s has no field '%s', so the payload filter cannot match it", event->type->name, missing);
-    }
-    if (event_match_fields(match, event))
-        capture_stop(capture, "stopping-event");
-}
-
 static bool cares(void *context, const struct event_type *type)
 {
-    const struct capture *capture = context;
-    return is_cheap_exception(capture, type) || event_match_type(capture->options.stopping_event, type);
+    return lookout_cares(&((const struct capture *)context)->lookout, type);
 }
 
 static void observe(void *context, const struct event *event)
 {
     struct capture *capture = context;
-    if (is_cheap_exception(capture, event->type))
-        watch_for_storm(capture, event);
-    if (!capture->reason && event_match_type(capture->options.stopping_event, event->type))
-        watch_for_stopping_event(capture, event);
+    enum sighting sighting = lookout_observe(&capture->lookout, event);
+    if (sighting == SIGHTED_STOPPING_EVENT) {
+        capture_stop(capture, "stopping-event");
+    } else if (sighting == SIGHTED_STORM && !capture->reason) {
+        feed_stop(capture->feeds[plan_find_role(capture->options.plan, SESSION_EXCEPTIONS)]);
+        notice(capture, "exception-storm",
+               "over %s exceptions were thrown within a second, %s into the recording; to spare the process, later "
+               "ones are not recorded (--profile exceptions records them all)",
+               format_count(LOOKOUT_STORM_THROWS).text, format_duration(event->time_ns).text);
+    }
 }
 
 static struct error *start_feed(struct capture *capture, size_t index)
@@ -236,8 +204,9 @@ static void on_feed_ended(void *context, struct feed *feed, struct error *err)
             notice(capture, "no-early-names", "names will be written only at the end: %s", err->message);
         error_destroy(err);
     } else if (!err) {
-        capture->has_end_rundown |= capture->options.plan->sessions[index].role == SESSION_NAMES;
-        if (!capture->in_storm || index != capture->options.plan->session_count - 1)
+        enum session_role role = capture->options.plan->sessions[index].role;
+        capture->has_end_rundown |= role == SESSION_NAMES;
+        if (role != SESSION_EXCEPTIONS || !capture->lookout.in_storm)
             begin_ending(capture, REASON_TARGET_EXITED);
     } else if (!capture->started_ns) {
         give_up(capture, "error", explain_refusal(capture, err));
@@ -404,6 +373,8 @@ struct error *capture_create(struct loop *loop, struct runtime *runtime, struct 
                  {capture, on_feed_started, on_begun, on_feed_ended, cares, observe},
                  options->timeout_ns},
         .own = {recorder},
+        .lookout = {options->stopping_event, plan_find_role(options->plan, SESSION_EXCEPTIONS) >= 0,
+                    &capture->listener.messenger},
         .tick = watch_period(loop, RECORDER_TICK_NS, on_tick, capture),
         .duration = watch_timer(loop, on_duration, capture),
         .nudge = watch_timer(loop, end_if_done, capture),

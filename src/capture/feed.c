@@ -18,6 +18,7 @@ struct feed {
     size_t index;
     struct session *session;
     struct source source;
+    bool must_drain;
     int64_t offset_ns; // from the session's time to the recorder's
     struct arena arena;
     ARRAY(struct route) routes;
@@ -27,7 +28,7 @@ struct feed {
 
 static void keep(struct feed *feed, const struct route *route, struct event *event)
 {
-    recorder_add(feed->site->recorder, route->type_id, event);
+    recorder_add(feed->site->recorder, route->type_id, event->time_ns, event);
     if (route->observed)
         feed->site->listener.observe(feed->site->listener.context, event);
 }
@@ -117,12 +118,16 @@ static void on_event(void *context, const struct event *original)
 {
     struct feed *feed = context;
     const struct route *route = &feed->routes.items[original->type->index];
-    struct event event = *original;
-    event.time_ns += feed->offset_ns;
-    if (event.sorted)
-        feed->source.settled_ns = event.time_ns;
-    if (route->take)
+    int64_t time_ns = original->time_ns + feed->offset_ns;
+    if (original->sorted)
+        feed->source.settled_ns = time_ns;
+    if (route->take == keep && !route->observed) { // nearly all, which are spared the copy
+        recorder_add(feed->site->recorder, route->type_id, time_ns, original);
+    } else if (route->take) {
+        struct event event = *original;
+        event.time_ns = time_ns;
         route->take(feed, route, &event);
+    }
 }
 
 static void on_sequence_point(void *context, int64_t time_ns)
@@ -172,7 +177,8 @@ static void on_ended(void *context, struct error *err)
 
 static void set_paused(void *context, bool paused)
 {
-    session_set_paused(((struct feed *)context)->session, paused);
+    struct feed *feed = context;
+    session_set_paused(feed->session, paused && !feed->must_drain);
 }
 
 struct error *feed_create(struct feed_site *site, enum session_role role, size_t index,
@@ -202,7 +208,11 @@ void feed_destroy(struct feed *feed)
     free(feed);
 }
 
+// While it ends a session, the runtime holds a lock that the app's threads need, until we have read the rest. Only the
+// user's own events can be too many to take in whatever the sink does.
 void feed_stop(struct feed *feed)
 {
+    feed->must_drain = feed->role != SESSION_EVENTS;
+    set_paused(feed, feed->source.paused);
     session_stop(feed->session);
 }

@@ -158,13 +158,17 @@ static bool read_images(struct names *names)
 {
     SCOPED(mappings) struct mappings mappings;
     mappings_init(&mappings, names->process);
-    bool any = false;
+    struct mapping mapping;
+    if (!mappings_next(&mappings, &mapping))
+        return false;
     names->images.count = 0;
-    for (struct mapping mapping; mappings_next(&mappings, &mapping); any = true)
-        if (mapping.executable && text_has_extension(mapping.path, ".dll"))
-            *array_push(&names->images) = (struct image){mapping.start, mapping.end,
-                                                         interner_add_text(&names->files, text_basename(mapping.path))};
-    return any;
+    do {
+        if (mapping.executable && text_has_extension(mapping.path, ".dll")) {
+            uint32_t file = interner_add_text(&names->files, text_basename(mapping.path));
+            *array_push(&names->images) = (struct image){mapping.start, mapping.end, file};
+        }
+    } while (mappings_next(&mappings, &mapping));
+    return true;
 }
 
 static const struct image *find_image(const struct names *names, uint64_t address)

@@ -149,6 +149,14 @@ void plan_deinit(struct plan *plan)
     arena_deinit(&plan->arena);
 }
 
+int plan_find_role(const struct plan *plan, enum session_role role)
+{
+    for (size_t i = 0; i < plan->session_count; i++)
+        if (plan->sessions[i].role == role)
+            return (int)i;
+    return -1;
+}
+
 bool plan_has_names(const struct plan *plan)
 {
     return plan->sessions[0].role == SESSION_NAMES;

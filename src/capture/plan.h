@@ -40,6 +40,9 @@ struct plan {
 struct error *plan_init(struct plan *plan, const struct plan_request *request);
 void plan_deinit(struct plan *plan);
 
+// The index of the first session in this role, or -1.
+int plan_find_role(const struct plan *plan, enum session_role role);
+
 bool plan_has_names(const struct plan *plan);
 bool plan_has_provider(const struct plan *plan, const char *name);
 

@@ -96,10 +96,10 @@ uint32_t recorder_define(struct recorder *recorder, const struct event_type *typ
     return nettrace_writer_define(recorder->writer, type);
 }
 
-void recorder_add(struct recorder *recorder, uint32_t type_id, const struct event *event)
+void recorder_add(struct recorder *recorder, uint32_t type_id, int64_t time_ns, const struct event *event)
 {
     recorder->totals.events++;
-    sorter_add(&recorder->sorter, type_id, event);
+    sorter_add(&recorder->sorter, type_id, time_ns, event);
 }
 
 static struct event bare_event(struct event_stack *no_stack, int64_t time_ns, struct cursor payload)
@@ -114,7 +114,7 @@ static struct event bare_event(struct event_stack *no_stack, int64_t time_ns, st
 void recorder_add_payload(struct recorder *recorder, uint32_t type_id, int64_t time_ns, struct cursor payload)
 {
     struct event event = bare_event(&recorder->no_stack, time_ns, payload);
-    recorder_add(recorder, type_id, &event);
+    recorder_add(recorder, type_id, time_ns, &event);
 }
 
 // Hands the finished blocks to the sink, once they come to `minimum` bytes.

@@ -46,8 +46,8 @@ void recorder_detach(struct recorder *recorder, struct source *source);
 // As nettrace_writer_define.
 uint32_t recorder_define(struct recorder *recorder, const struct event_type *type);
 
-// Copies the event, and uses the memo of its stack.
-void recorder_add(struct recorder *recorder, uint32_t type_id, const struct event *event);
+// Copies the event, but for its own type and time, and uses the memo of its stack.
+void recorder_add(struct recorder *recorder, uint32_t type_id, int64_t time_ns, const struct event *event);
 
 // For an event that belongs to no thread and has no stack.
 void recorder_add_payload(struct recorder *recorder, uint32_t type_id, int64_t time_ns, struct cursor payload);

@@ -11,13 +11,14 @@ struct held_stack {
 };
 
 // The two activity ids follow it if either is set, and then the payload.
-struct held_event {
+struct __attribute__((packed, may_alias)) held_event {
     int64_t time_ns;
     struct held_stack *stack;
     uint32_t thread; // Linux has no wider ids
     int32_t processor;
     uint32_t type_id;
-    uint32_t payload_size : 31, has_activity : 1;
+    uint32_t payload_size;
+    bool has_activity;
 };
 
 struct run {
@@ -52,7 +53,7 @@ static void forget_stacks(struct sorter *sorter)
     sorter->stack_version++;
 }
 
-static void remember_stack(struct sorter *sorter, struct event_stack *stack)
+static __attribute__((noinline)) void remember_stack(struct sorter *sorter, struct event_stack *stack)
 {
     if (sorter->stack_bytes >= REMEMBERED_STACK_BYTES || !sorter->stack_version)
         forget_stacks(sorter);
@@ -96,14 +97,17 @@ static inline void sift_down(struct sorter *sorter, struct sorter_entry entry)
     heap[at] = entry;
 }
 
-static inline struct sorter_entry entry_for(struct run *run)
+static inline const struct held_event *next_event(const struct run *run)
 {
-    struct sorter_entry entry = {.run = run};
-    memcpy(&entry.time_ns, run->events + run->next + offsetof(struct held_event, time_ns), sizeof entry.time_ns);
-    return entry;
+    return (const void *)(run->events + run->next);
 }
 
-static void close_run(struct sorter *sorter)
+static inline struct sorter_entry entry_for(struct run *run)
+{
+    return (struct sorter_entry){next_event(run)->time_ns, run};
+}
+
+static __attribute__((noinline)) void close_run(struct sorter *sorter)
 {
     struct run *run = xmalloc(sizeof *run + sorter->open_run.size);
     *run = (struct run){.number = sorter->runs_made++, .size = sorter->open_run.size};
@@ -124,30 +128,32 @@ static inline bool is_set(const struct guid *guid)
     return memcmp(guid, &(const struct guid){0}, sizeof *guid) != 0;
 }
 
-void sorter_add(struct sorter *sorter, uint32_t type_id, const struct event *event)
+// Fills the record where it lies: to build it first and then copy it stalls the processor.
+void sorter_add(struct sorter *sorter, uint32_t type_id, int64_t time_ns, const struct event *event)
 {
     struct buffer *run = &sorter->open_run;
-    if (run->size && (event->time_ns < sorter->open_run_end_ns || run->size >= LONGEST_RUN))
+    if (run->size && (time_ns < sorter->open_run_end_ns || run->size >= LONGEST_RUN))
         close_run(sorter);
-    sorter->open_run_end_ns = event->time_ns;
+    sorter->open_run_end_ns = time_ns;
 
-    struct held_event held = {
-        .time_ns = event->time_ns,
-        .stack = hold_stack(sorter, event->stack),
-        .thread = (uint32_t)event->thread,
-        .processor = event->processor,
-        .type_id = type_id,
-        .payload_size = event->payload_size,
-        .has_activity = is_set(&event->activity) || is_set(&event->related_activity),
-    };
-    size_t before = run->size;
-    buffer_put(run, &held, sizeof held);
-    if (held.has_activity) {
-        buffer_put(run, &event->activity, sizeof event->activity);
-        buffer_put(run, &event->related_activity, sizeof event->related_activity);
+    bool has_activity = is_set(&event->activity) || is_set(&event->related_activity);
+    size_t size = sizeof(struct held_event) + (has_activity ? 2 * sizeof(struct guid) : 0) + event->payload_size;
+    struct held_event *held = (void *)buffer_reserve(run, size);
+    run->size += size;
+    sorter->bytes += size;
+    held->time_ns = time_ns;
+    held->stack = hold_stack(sorter, event->stack);
+    held->thread = (uint32_t)event->thread;
+    held->processor = event->processor;
+    held->type_id = type_id;
+    held->payload_size = event->payload_size;
+    held->has_activity = has_activity;
+    struct guid *rest = (void *)(held + 1);
+    if (has_activity) {
+        *rest++ = event->activity;
+        *rest++ = event->related_activity;
     }
-    buffer_put(run, event->payload, event->payload_size);
-    sorter->bytes += run->size - before;
+    event_copy_payload(event, rest);
 }
 
 static inline void release_last(struct sorter *sorter)
@@ -159,25 +165,19 @@ static inline void release_last(struct sorter *sorter)
     }
 }
 
-static inline struct held_event take_from_run(struct run *run, struct event *out)
+static inline const struct held_event *take_from_run(struct run *run, struct event *out)
 {
-    struct held_event held;
-    const uint8_t *at = run->events + run->next;
-    memcpy(&held, at, sizeof held);
-    at += sizeof held;
-    out->activity = out->related_activity = (struct guid){0};
-    if (held.has_activity) {
-        memcpy(&out->activity, at, sizeof(struct guid));
-        memcpy(&out->related_activity, at + sizeof(struct guid), sizeof(struct guid));
-        at += 2 * sizeof(struct guid);
-    }
-    out->stack = &held.stack->stack;
-    out->payload = at;
-    out->payload_size = held.payload_size;
-    out->processor = held.processor;
-    out->time_ns = held.time_ns;
-    out->thread = held.thread;
-    run->next = (size_t)(at - run->events) + held.payload_size;
+    const struct held_event *held = next_event(run);
+    const struct guid *rest = (const void *)(held + 1);
+    out->activity = held->has_activity ? *rest++ : (struct guid){0};
+    out->related_activity = held->has_activity ? *rest++ : (struct guid){0};
+    out->stack = &held->stack->stack;
+    out->payload = (const uint8_t *)rest;
+    out->payload_size = held->payload_size;
+    out->processor = held->processor;
+    out->time_ns = held->time_ns;
+    out->thread = held->thread;
+    run->next = (size_t)(out->payload - run->events) + held->payload_size;
     return held;
 }
 
@@ -190,9 +190,9 @@ bool sorter_take(struct sorter *sorter, int64_t until_ns, uint32_t *out_type_id,
         return false;
 
     struct run *run = sorter->heap.items[0].run;
-    struct held_event held = take_from_run(run, out);
-    *out_type_id = held.type_id;
-    sorter->last_stack = held.stack;
+    const struct held_event *held = take_from_run(run, out);
+    *out_type_id = held->type_id;
+    sorter->last_stack = held->stack;
     if (run->next < run->size) {
         sift_down(sorter, entry_for(run));
     } else {

@@ -24,8 +24,8 @@ struct sorter {
 
 void sorter_deinit(struct sorter *sorter);
 
-// Ignores `event->type`, and uses the memo of its stack.
-void sorter_add(struct sorter *sorter, uint32_t type_id, const struct event *event);
+// Ignores the event's own type and time, and uses the memo of its stack.
+void sorter_add(struct sorter *sorter, uint32_t type_id, int64_t time_ns, const struct event *event);
 
 // Takes the oldest event, unless it is later than `until_ns`. It lasts until the next call, and its stack's memo is the
 // caller's to use.

@@ -161,10 +161,13 @@ struct error *record_console_run(const struct record_options *options, enum conv
     if (record_status(record).bytes)
         TRY(wrap_up(record, format, !err));
 
-    // A command's own failure is what a script most needs to hear of.
-    if (!record_exit_code(record, out_exit_code) || !*out_exit_code)
+    // The code of a command that ended by itself comes first, unless it would hide that the recording failed.
+    bool app_ended = record_status(record).bytes && text_equal(record_status(record).reason, REASON_TARGET_EXITED);
+    if (!record_exit_code(record, out_exit_code) || !err || !(*out_exit_code || app_ended))
         return STEAL(err);
-    if (err)
+    if (app_ended)
+        console_warning("%s", err->message);
+    else
         console_error(err);
     return NULL;
 }

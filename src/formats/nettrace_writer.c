@@ -11,6 +11,7 @@ enum {
     TRACE_VERSION = 4,
     BLOCK_VERSION = 2,
     CAPTURE_THREAD = 1,
+    LONGEST_HEADER = 96,
     BLOCK_SIZE = 96 * KIB,
     BYTES_BETWEEN_POINTS = 4 * MIB,
     STACK_BYTES_BETWEEN_POINTS = 768 * KIB,
@@ -19,8 +20,8 @@ enum {
 
 // What the next event of a block inherits.
 struct previous {
-    uint64_t ticks, thread;
-    uint32_t type_id, stack_id, sequence, payload_size;
+    uint64_t ticks, thread, type_id, stack_id, payload_size;
+    uint32_t sequence;
     int32_t processor;
     struct guid activity, related_activity;
 };
@@ -65,11 +66,6 @@ void nettrace_writer_destroy(struct nettrace_writer *writer)
     interner_deinit(&writer->stacks);
     buffer_deinit(&writer->events);
     free(writer);
-}
-
-int64_t nettrace_writer_time(const struct nettrace_writer *writer)
-{
-    return writer->time_ns;
 }
 
 struct buffer *nettrace_writer_output(struct nettrace_writer *writer)
@@ -268,36 +264,50 @@ static inline uint32_t stack_id(struct nettrace_writer *writer, struct event_sta
     return stack->memo;
 }
 
-// These write the part of a header that differs from `*previous`, and return its flag.
+// An event's header while it is written, into room that has been reserved.
+struct draft {
+    uint8_t *at;
+    uint8_t flags;
+};
 
-static inline uint8_t put_changed(struct buffer *out, uint32_t *previous, uint32_t value, uint8_t flag)
+static inline void put_varint(struct draft *draft, uint64_t value)
 {
-    if (value == *previous)
-        return 0;
-    buffer_put_varint(out, *previous = value);
-    return flag;
+    for (; value >= 0x80; value >>= 7)
+        *draft->at++ = (uint8_t)(value | 0x80);
+    *draft->at++ = (uint8_t)value;
 }
 
-static inline uint8_t put_guid(struct buffer *out, struct guid *previous, const struct guid *guid, uint8_t flag)
+// These write a part of the header only if it differs from `*previous`.
+
+static inline void put_number(struct draft *draft, uint64_t *previous, uint64_t value, uint8_t flag)
 {
-    if (memcmp(guid, previous, sizeof *guid) == 0)
-        return 0;
-    *previous = *guid;
-    buffer_put(out, guid, sizeof *guid);
-    return flag;
+    if (value != *previous) {
+        put_varint(draft, *previous = value);
+        draft->flags |= flag;
+    }
 }
 
-static inline uint8_t put_sequence(struct buffer *out, struct previous *previous, uint32_t sequence, int32_t processor,
-                                   bool is_first)
+static inline void put_guid(struct draft *draft, struct guid *previous, const struct guid *guid, uint8_t flag)
+{
+    if (memcmp(guid, previous, sizeof *guid) != 0) {
+        *previous = *guid;
+        memcpy(draft->at, guid, sizeof *guid);
+        draft->at += sizeof *guid;
+        draft->flags |= flag;
+    }
+}
+
+static inline void put_sequence(struct draft *draft, struct previous *previous, uint32_t sequence, int32_t processor,
+                                bool is_first)
 {
     uint32_t skipped = sequence - previous->sequence - 1;
     previous->sequence = sequence;
-    if (!skipped && processor == previous->processor && !is_first)
-        return 0;
-    buffer_put_varint(out, skipped);
-    buffer_put_varint(out, CAPTURE_THREAD);
-    buffer_put_varint(out, (uint32_t)(previous->processor = processor));
-    return NETTRACE_HAS_CAPTURE_THREAD;
+    if (skipped || processor != previous->processor || is_first) {
+        put_varint(draft, skipped);
+        put_varint(draft, CAPTURE_THREAD);
+        put_varint(draft, (uint32_t)(previous->processor = processor));
+        draft->flags |= NETTRACE_HAS_CAPTURE_THREAD;
+    }
 }
 
 // Every event of a recording passes through here.
@@ -305,31 +315,29 @@ void nettrace_writer_event(struct nettrace_writer *writer, uint32_t type_id, con
 {
     struct buffer *out = &writer->events;
     struct previous *previous = &writer->previous;
-    size_t start = out->size;
+    bool is_first = !out->size;
     uint32_t gap = (uint32_t)MIN_OF(writer->lost, INT32_MAX / 2); // a wider one would read as a step back
     writer->lost -= gap;
     writer->sequence += gap + 1;
     writer->time_ns = MAX_OF(writer->time_ns, event->time_ns);
     uint64_t ticks = (uint64_t)writer->header.start_ticks + (uint64_t)writer->time_ns;
-    if (!start)
+    if (is_first)
         writer->first_ticks = ticks;
 
-    uint8_t flags = NETTRACE_IS_SORTED;
-    buffer_put_u8(out, flags);
-    flags |= put_changed(out, &previous->type_id, type_id, NETTRACE_HAS_TYPE);
-    flags |= put_sequence(out, previous, writer->sequence, event->processor, !start);
-    if (event->thread != previous->thread) {
-        buffer_put_varint(out, previous->thread = event->thread);
-        flags |= NETTRACE_HAS_THREAD;
-    }
-    flags |= put_changed(out, &previous->stack_id, stack_id(writer, event->stack), NETTRACE_HAS_STACK);
-    buffer_put_varint(out, ticks - previous->ticks);
+    uint8_t *start = (uint8_t *)buffer_reserve(out, LONGEST_HEADER + event->payload_size);
+    struct draft draft = {start + 1, NETTRACE_IS_SORTED};
+    put_number(&draft, &previous->type_id, type_id, NETTRACE_HAS_TYPE);
+    put_sequence(&draft, previous, writer->sequence, event->processor, is_first);
+    put_number(&draft, &previous->thread, event->thread, NETTRACE_HAS_THREAD);
+    put_number(&draft, &previous->stack_id, stack_id(writer, event->stack), NETTRACE_HAS_STACK);
+    put_varint(&draft, ticks - previous->ticks);
     previous->ticks = ticks;
-    flags |= put_guid(out, &previous->activity, &event->activity, NETTRACE_HAS_ACTIVITY);
-    flags |= put_guid(out, &previous->related_activity, &event->related_activity, NETTRACE_HAS_RELATED_ACTIVITY);
-    flags |= put_changed(out, &previous->payload_size, event->payload_size, NETTRACE_HAS_SIZE);
-    out->data[start] = (char)flags;
-    buffer_put(out, event->payload, event->payload_size);
+    put_guid(&draft, &previous->activity, &event->activity, NETTRACE_HAS_ACTIVITY);
+    put_guid(&draft, &previous->related_activity, &event->related_activity, NETTRACE_HAS_RELATED_ACTIVITY);
+    put_number(&draft, &previous->payload_size, event->payload_size, NETTRACE_HAS_SIZE);
+    *start = draft.flags;
+    event_copy_payload(event, draft.at);
+    out->size += (size_t)(draft.at - start) + event->payload_size;
 
     if (out->size >= BLOCK_SIZE || writer->stack_bytes >= STACK_BYTES_BETWEEN_POINTS)
         nettrace_writer_flush(writer);

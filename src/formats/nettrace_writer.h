@@ -23,9 +23,6 @@ void nettrace_writer_event(struct nettrace_writer *writer, uint32_t type_id, con
 // Leaves a gap in the numbers before the next event, which is how readers learn of a loss.
 void nettrace_writer_lost(struct nettrace_writer *writer, uint64_t count);
 
-// The time of the last event.
-int64_t nettrace_writer_time(const struct nettrace_writer *writer);
-
 // Makes whole blocks of all that is pending.
 void nettrace_writer_flush(struct nettrace_writer *writer);
 

@@ -1,7 +1,7 @@
 #include "jobs/record.h"
 
-#include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -20,6 +20,7 @@ struct record {
     struct plan plan;
     struct event_match stopping_event;
     char *path;
+    uint64_t packed_size;
     struct sink *sink;
     struct target *target;
     struct runtime *runtime;
@@ -221,7 +222,9 @@ const struct plan *record_plan(const struct record *record)
 
 struct capture_status record_status(const struct record *record)
 {
-    return record->capture ? capture_status(record->capture) : (struct capture_status){0};
+    struct capture_status status = record->capture ? capture_status(record->capture) : (struct capture_status){0};
+    status.bytes = record->packed_size ? record->packed_size : status.bytes;
+    return status;
 }
 
 bool record_exit_code(const struct record *record, int *out)
@@ -264,5 +267,7 @@ struct error *record_pack(struct record *record)
     unlink(record->path);
     free(record->path);
     record->path = xstrdup(wanted);
+    struct stat status;
+    record->packed_size = stat(wanted, &status) == 0 ? (uint64_t)status.st_size : 0;
     return NULL;
 }

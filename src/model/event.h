@@ -88,6 +88,15 @@ static inline struct cursor event_payload(const struct event *event)
     return cursor_over(event->payload, event->payload_size);
 }
 
+// Most events are samples, and a call of memcpy would be most of what it costs to pass one on.
+static inline void event_copy_payload(const struct event *event, void *to)
+{
+    if (event->payload_size == sizeof(uint32_t))
+        memcpy(to, event->payload, sizeof(uint32_t));
+    else if (event->payload_size)
+        memcpy(to, event->payload, event->payload_size);
+}
+
 struct stream_header {
     int64_t start_unix_ns; // the wall clock at time 0, to the millisecond
     int64_t start_ticks;   // the source's own clock at time 0: on Linux, CLOCK_MONOTONIC in nanoseconds

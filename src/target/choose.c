@@ -91,7 +91,7 @@ static struct error *no_match(const struct survey *survey, const char *name)
     array_each (candidate, survey)
         if (candidate->process.name)
             suggestion_offer(&near, candidate->process.name);
-    struct error *err = error_create(ERROR_UNREACHABLE, "no .NET process is named '%s'", name);
+    struct error *err = error_create(ERROR_INPUT, "no .NET process is named '%s'", name);
     return near.best ? error_hint(err, "did you mean '%s'?", near.best) : error_hint(err, PS_HINT);
 }
 

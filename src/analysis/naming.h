@@ -18,4 +18,4 @@ uint32_t namer_stack(struct namer *namer, uint32_t trace_stack);
 struct method namer_leaf(const struct namer *namer, uint32_t trace_stack);
 
 // What a report calls a method of a profile: Shop.Orders.PlaceAsync, or without the namespace if `is_short`.
-void profile_put_name(const struct profile *profile, uint32_t method, bool is_short, struct buffer *out);
+void profile_put_name(const struct profile *profile, uint32_t id, bool is_short, struct buffer *out);

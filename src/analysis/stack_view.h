@@ -16,7 +16,7 @@ struct stack_view {
 // Samples for the view go to stack_view_sink. `keys` is of enum profile_key.
 struct stack_view *stack_view_create(struct trace *trace, const struct view_options *options, enum unit unit,
                                      unsigned keys);
-void stack_view_destroy(void *view);
+void stack_view_destroy(void *state);
 struct sample_sink stack_view_sink(struct stack_view *view);
 
 // Decides what becomes of a gathered row, whose stack is one of the trace's: returns a stack of the named profile, as a

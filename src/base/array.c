@@ -4,7 +4,8 @@
 
 void *array_lengthen(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
 {
-    if (wanted > *capacity) {
+    wanted = MAX_OF(wanted, *count);
+    if (wanted > *capacity || !items) {
         *capacity = MAX_OF(wanted, *capacity + *capacity / 2 + 8);
         items = xreallocarray(items, *capacity, item_size);
     }

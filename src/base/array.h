@@ -18,7 +18,7 @@
 
 // Makes the array at least `wanted` items long. New items are zeroed.
 #define array_extend(array, wanted)                                                                              \
-    ((size_t)(wanted) > (array)->count                                                                           \
+    ((size_t)(wanted) > (array)->count || !(array)->items                                                        \
          ? (void)((array)->items = array_lengthen((array)->items, &(array)->count, &(array)->capacity, (wanted), \
                                                   sizeof *(array)->items))                                       \
          : (void)0)

@@ -22,7 +22,7 @@ enum {
     ZIP_LONGEST_DESCRIPTOR = 24,
 };
 
-enum wrapping { WRAPPING_NONE, WRAPPING_GZIP, WRAPPING_ZIP };
+enum wrapping { WRAPPING_NONE, WRAPPING_GZIP, WRAPPING_ZIP, WRAPPING_UTF16 };
 
 // The file itself, or what comes of unwrapping the layer below.
 struct layer {
@@ -38,6 +38,8 @@ struct layer {
     uint32_t crc, promised_crc;
     bool has_crc;
     char *member;
+
+    bool is_big_endian;
 };
 
 struct input {
@@ -103,8 +105,26 @@ static size_t produce_inflated(struct input *input, struct layer *layer, char *t
     return size;
 }
 
+static void produce_utf8(struct input *input, struct layer *layer)
+{
+    struct cursor from = peek(input, layer->below, 4);
+    size_t units = cursor_left(&from) / 2;
+    AUTO_FREE uint16_t *wide = memcpy(xcalloc(units, 2), from.at, 2 * units);
+    for (size_t i = 0; layer->is_big_endian && i < units; i++)
+        wide[i] = __builtin_bswap16(wide[i]);
+    units -= units > 1 && wide[units - 1] >> 10 == 0xd800 >> 10; // the first of a pair waits for the second
+    text_put_utf16(&layer->bytes, (struct utf16){(const uint8_t *)wide, units});
+    layer->below->taken += 2 * units;
+    if (!units)
+        stop(input, layer, NULL);
+}
+
 static void produce(struct input *input, struct layer *layer)
 {
+    if (layer->wrapping == WRAPPING_UTF16) {
+        produce_utf8(input, layer);
+        return;
+    }
     char *to = buffer_reserve(&layer->bytes, CHUNK_SIZE);
     size_t size = !layer->below      ? produce_from_file(input, layer, to)
                   : layer->is_stored ? produce_stored(input, layer, to)
@@ -238,7 +258,7 @@ static void drop_layer(struct input *input)
 {
     struct layer *layer = input->top;
     input->top = layer->below;
-    if (layer->wrapping != WRAPPING_NONE)
+    if (layer->wrapping == WRAPPING_GZIP || layer->wrapping == WRAPPING_ZIP)
         inflateEnd(&layer->inflater);
     buffer_deinit(&layer->bytes);
     free(layer->member);
@@ -272,6 +292,42 @@ struct cursor input_read(struct input *input)
     struct cursor bytes = peek(input, input->top, 1);
     input->top->taken = input->top->bytes.size;
     return bytes;
+}
+
+void input_decode_text(struct input *input)
+{
+    bool is_big_endian = starts_with(input, input->top, "\xfe\xff");
+    if (is_big_endian || starts_with(input, input->top, "\xff\xfe")) {
+        struct layer *layer = NEW(struct layer);
+        *layer = (struct layer){.below = input->top, .wrapping = WRAPPING_UTF16, .is_big_endian = is_big_endian};
+        input->top = layer;
+    }
+    if (starts_with(input, input->top, "\xef\xbb\xbf"))
+        input->top->taken += 3;
+}
+
+bool input_read_line(struct input *input, struct buffer *line)
+{
+    struct layer *layer = input->top;
+    line->size = 0;
+    for (struct cursor c = peek(input, layer, 1); cursor_left(&c); c = peek(input, layer, 1)) {
+        size_t size = 0;
+        while (size < cursor_left(&c) && c.at[size] != '\n' && c.at[size] != '\r')
+            size++;
+        buffer_put(line, c.at, size);
+        layer->taken += size;
+        if (line->size > INPUT_LONGEST_LINE) {
+            stop(input, layer, "a line is longer than 16 MiB");
+            layer->taken = layer->bytes.size;
+            return false;
+        }
+        if (size < cursor_left(&c)) {
+            size_t end = starts_with(input, layer, "\r\n") ? 2 : 1;
+            layer->taken += end;
+            return true;
+        }
+    }
+    return line->size > 0;
 }
 
 const char *input_fault(const struct input *input)

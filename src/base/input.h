@@ -5,6 +5,7 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -23,6 +24,14 @@ struct cursor input_peek(struct input *input, size_t size);
 
 // The next bytes, or none at the end. Valid until the next call.
 struct cursor input_read(struct input *input);
+
+// From here on the input is text, and comes as UTF-8 without a byte-order mark, also if it was saved as UTF-16.
+void input_decode_text(struct input *input);
+
+// Replaces the contents of `line` with the next line, without its LF, CRLF or CR. Returns false at the end. A line
+// longer than INPUT_LONGEST_LINE is a fault.
+bool input_read_line(struct input *input, struct buffer *line);
+enum { INPUT_LONGEST_LINE = 16 * 1024 * 1024 };
 
 // Why the bytes ended early (a failed read, damaged compression), or NULL.
 const char *input_fault(const struct input *input);

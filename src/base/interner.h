@@ -26,7 +26,7 @@ uint32_t interner_add_text(struct interner *interner, const char *text);
 
 static inline struct interned interner_get(const struct interner *interner, uint32_t id)
 {
-    return id ? interner->entries.items[id - 1] : (struct interned){"", 0};
+    return id && interner->entries.items ? interner->entries.items[id - 1] : (struct interned){"", 0};
 }
 
 static inline const char *interner_text(const struct interner *interner, uint32_t id)

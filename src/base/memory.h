@@ -27,7 +27,7 @@ char *xvasprintf(const char *format, va_list arguments) PRINTF(1, 0) __attribute
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 
 // `AUTO(thing) struct thing *t` calls thing_destroy when `t` leaves scope. The module's header says DEFINE_AUTO(thing).
-#define AUTO(name) __attribute__((cleanup(name##_cleanup)))
+#define AUTO(name) __attribute__((unused, cleanup(name##_cleanup)))
 #define DEFINE_AUTO(name)                                                           \
     __attribute__((unused)) static inline void name##_cleanup(struct name **holder) \
     {                                                                               \

@@ -5,8 +5,8 @@
 
 // Reads the file through `view` and shows the result. A whole trace that lacks the view's events gives exit code 3,
 // behind a report that says so.
-struct error *report_file(const char *path, const struct view *view, const struct view_options *options,
-                          const struct show_args *show, struct invocation *call);
+struct error *report_file(const char *path, const struct view *view, const struct view_options *given,
+                          const struct show_args *shown, struct invocation *call);
 
 // Refuses to write a result over the file that it comes from.
 struct error *report_check_output(const char *path, const struct show_args *show);

@@ -28,7 +28,7 @@ struct code_range {
     struct method method; // without its module
 };
 
-void code_map_add(struct code_map *map, enum code_change change, int64_t time_ns, const struct code_range *range);
+void code_map_add(struct code_map *map, enum code_change change, int64_t time_ns, const struct code_range *code);
 
 // Location ids count up from 1.
 uint32_t code_map_locate(struct code_map *map, uint64_t address, int64_t time_ns);
@@ -43,4 +43,4 @@ uint32_t code_map_limit(const struct code_map *map);
 uint32_t code_map_version(const struct code_map *map);
 
 // UNNAMED_METHOD if no range holds it. The text lives as long as the map.
-struct method code_map_resolve(struct code_map *map, uint32_t location);
+struct method code_map_resolve(struct code_map *map, uint32_t id);

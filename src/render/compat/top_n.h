@@ -9,4 +9,4 @@ struct top_n_style {
 };
 
 // `methods` is a stack view's table with raw names, sorted as it should be shown.
-void render_top_n(const struct table *methods, const struct top_n_style *style, struct output *out);
+void render_top_n(const struct table *methods, const struct top_n_style *style, struct output *output);

@@ -59,7 +59,8 @@ static const struct {
 
 struct error *providers_add(struct provider_list *list, struct provider provider)
 {
-    array_each (entry, list) {
+    for (size_t i = 0; i < list->count; i++) {
+        struct provider *entry = &list->items[i];
         if (!text_same(entry->name, provider.name))
             continue;
         if (entry->arguments && provider.arguments && !text_equal(entry->arguments, provider.arguments))

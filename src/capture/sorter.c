@@ -190,6 +190,7 @@ bool sorter_take(struct sorter *sorter, int64_t until_ns, uint32_t *out_type_id,
         return false;
 
     struct run *run = sorter->heap.items[0].run;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the run that was freed had left the heap
     const struct held_event *held = take_from_run(run, out);
     *out_type_id = held->type_id;
     sorter->last_stack = held->stack;

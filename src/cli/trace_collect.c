@@ -83,7 +83,6 @@ static const struct collect_args defaults = {
 const struct command trace_collect_command = {
     .name = "collect",
     .summary = "record a trace of a process",
-    .operands = "[-- COMMAND...]",
     .takes_program = true,
     .groups =
         (const struct option_group[]){

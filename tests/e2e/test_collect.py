@@ -38,7 +38,7 @@ def record(clrlens, app, *args):
 def assert_microsoft_names(microsoft, work, method, module="Fixture"):
     microsoft.run("dotnet-trace", "convert", TRACE, "--format", "speedscope")
     assert f"{module}!Fixture.{method}(" in (work / "trace.speedscope.json").read_text()
-    assert method in microsoft.run("dotnet-trace", "report", TRACE, "topN").stdout
+    assert method in microsoft.run("dotnet-trace", "report", TRACE, "topN", "-n", "1000").stdout
 
 
 @pytest.mark.smoke

@@ -3,7 +3,8 @@
 #include "base/text.h"
 
 const struct view *const named_views[] = {
-    &info_view, &cpu_view, &wall_view, &gc_view, &alloc_view, &events_view, NULL,
+    &info_view,       &cpu_view,          &wall_view,       &gc_view,         &alloc_view, &events_view,
+    &heap_types_view, &heap_objects_view, &heap_roots_view, &heap_leaks_view, NULL,
 };
 
 static const struct {
@@ -11,6 +12,7 @@ static const struct {
     const struct view *overview;
 } input_kinds[] = {
     [INPUT_TRACE] = {"a trace", &overview},
+    [INPUT_HEAP] = {"a heap snapshot", &heap_overview},
 };
 
 struct error *view_find(const char *name, const struct view **out)
@@ -46,10 +48,20 @@ struct error *view_for_input(const struct view *asked, enum input_kind kind, con
                       "its views are: %s", buffer_text(&names));
 }
 
-bool report_is_not_recorded(const struct report *report)
+static bool has_warning(const struct report *report, const char *code)
 {
     array_each (warning, &report->warnings)
-        if (text_equal(warning->code, WARNING_NOT_RECORDED))
+        if (text_equal(warning->code, code))
             return true;
     return false;
+}
+
+bool report_is_not_recorded(const struct report *report)
+{
+    return has_warning(report, WARNING_NOT_RECORDED);
+}
+
+bool report_is_incomplete(const struct report *report)
+{
+    return has_warning(report, WARNING_INCOMPLETE);
 }

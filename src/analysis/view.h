@@ -2,6 +2,8 @@
 // row in view.c.
 #pragma once
 #include "decode/trace.h"
+#include "model/heap_graph.h"
+#include "model/profile.h"
 #include "model/report.h"
 
 // A view that lacks its events says so with this code, and names the profile that records them.
@@ -19,6 +21,13 @@ struct view_options {
     bool tree;
     struct name_list providers, events; // filters of the `events` view
 
+    // For the views of a heap.
+    const char *type; // see heap_match_types
+    const char *sort; // the column by which the rows will be shown
+    int64_t min_size;
+    int generation; // an enum heap_generation
+    bool has_generation, pinned;
+
     // For exports.
     bool keeps_timeline;
     bool marks_leaves; // with dotnet-trace's CPU_TIME and UNMANAGED_CODE_TIME
@@ -29,10 +38,12 @@ enum view_feature {
     VIEW_STACKS = 1 << 0,
     VIEW_EVENT_FILTERS = 1 << 1,
     VIEW_TREE = 1 << 8, // --tree and the exports, for a view of something other than call stacks
+    VIEW_TYPE_FILTER = 1 << 9,
+    VIEW_OBJECT_FILTERS = 1 << 10,
 };
 
 // What a view reads. Each kind has a row in view.c, its own `start` in a view, and its readers in jobs/analyse.c.
-enum input_kind { INPUT_TRACE };
+enum input_kind { INPUT_TRACE, INPUT_HEAP };
 
 struct view {
     const char *name;
@@ -48,9 +59,15 @@ struct view {
     void (*destroy)(void *state);
 
     enum input_kind reads; // views of different kinds may share a name
+    // In place of `start`. The view may change the graph, which outlives its state.
+    void *(*start_on_heap)(struct heap_graph *graph, const struct view_options *options);
+    // With VIEW_TREE: the tree for an export, after `finish` with the option `tree`.
+    const struct profile *(*profile)(void *state);
 };
 
 extern const struct view info_view, cpu_view, wall_view, gc_view, alloc_view, events_view;
+
+extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
 
 // Those that a user may name. Ends in NULL.
 extern const struct view *const named_views[];
@@ -73,3 +90,6 @@ struct error *view_for_input(const struct view *asked, enum input_kind kind, con
                              const struct view **out);
 
 bool report_is_not_recorded(const struct report *report);
+
+// Whether it comes from a heap that lacks objects or references, which makes the exit code 2.
+bool report_is_incomplete(const struct report *report);

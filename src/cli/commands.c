@@ -15,6 +15,19 @@ static const struct command trace_command = {
         },
 };
 
+static const struct command gcdump_command = {
+    .name = "gcdump",
+    .summary = "take snapshots of a heap, as dotnet-gcdump does",
+    .subcommands =
+        (const struct command *const[]){
+            &gcdump_collect_command,
+            &gcdump_report_command,
+            &gcdump_convert_command,
+            &ps_command,
+            NULL,
+        },
+};
+
 const struct command clrlens_command = {
     .name = "clrlens",
     .summary = "record and explain what a .NET process is doing",
@@ -23,6 +36,7 @@ const struct command clrlens_command = {
             &ps_command,
             &report_command,
             &trace_command,
+            &gcdump_command,
             NULL,
         },
     .details = "Start with:\n"

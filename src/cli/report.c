@@ -22,7 +22,7 @@ struct report_args {
 
 static const struct option_spec output_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct report_args, format), "FORMAT",
-     "text (the default), json or csv; for cpu, wall and alloc also speedscope, chromium, pprof or folded",
+     "text (the default), json or csv; for cpu, wall, alloc and heap also speedscope, chromium, pprof or folded",
      .choices = formats},
     {"output", 'o', OPTION_TEXT, offsetof(struct report_args, show.output), "FILE", "write the result there"},
     {0},
@@ -40,6 +40,17 @@ static const struct option_spec event_options[] = {
     {"provider", 0, OPTION_LIST, offsetof(struct report_args, providers), "NAME",
      "only this provider's events; may be repeated, and * stands for any text"},
     {"event", 0, OPTION_LIST, offsetof(struct report_args, events), "NAME", "only events of this name or id; likewise"},
+    {0},
+};
+
+static const struct option_spec heap_options[] = {
+    {"type", 0, OPTION_TEXT, offsetof(struct report_args, view.type), "NAME",
+     "only this type: its name, with or without the namespace, or a part of it; * stands for any text"},
+    {"min-size", 0, OPTION_SIZE, offsetof(struct report_args, view.min_size), "SIZE",
+     "only objects at least this large"},
+    {"generation", 0, OPTION_CHOICE, offsetof(struct report_args, view.generation), NULL,
+     "only objects there: a generation, or the large or the pinned object heap", .choices = heap_generation_names},
+    {"pinned", 0, OPTION_FLAG, offsetof(struct report_args, view.pinned), NULL, "only objects that cannot move"},
     {0},
 };
 
@@ -81,6 +92,7 @@ struct error *report_file(const char *path, const struct view *view, const struc
         show.top = OVERVIEW_ROWS;
     struct view_options options = *given;
     options.row_limit = show_row_limit(&show);
+    options.sort = show.sort;
 
     AUTO(analysis) struct analysis *analysis = NULL;
     TRY(report_check_output(path, &show));
@@ -92,9 +104,10 @@ struct error *report_file(const char *path, const struct view *view, const struc
     return analysis_check(analysis);
 }
 
-static struct error *export_stacks(const char *path, const struct view *view, const struct report_args *args)
+static struct error *export_stacks(const char *path, const struct view *view, const struct report_args *args,
+                                   struct invocation *call)
 {
-    if (args->view.tree || args->show.top || args->show.sort || args->show.table)
+    if ((args->view.tree && !view->profile) || args->show.top || args->show.sort || args->show.table)
         return error_create(ERROR_INPUT,
                             "--format %s holds every stack: --tree, --top, --sort and --table do not apply",
                             formats[args->format]);
@@ -103,6 +116,7 @@ static struct error *export_stacks(const char *path, const struct view *view, co
     AUTO(report) struct report *notes = NULL;
     TRY(convert_run(&conversion, &notes));
     show_warnings(notes);
+    call->exit_code = report_is_incomplete(notes) ? ERROR_PARTIAL : 0;
     return NULL;
 }
 
@@ -118,6 +132,10 @@ static struct error *check_features(const struct view *view, const struct report
         {args->format >= FIRST_EXPORT, "this --format", VIEW_STACKS | VIEW_TREE},
         {args->providers.count > 0, "--provider", VIEW_EVENT_FILTERS},
         {args->events.count > 0, "--event", VIEW_EVENT_FILTERS},
+        {args->view.type != NULL, "--type", VIEW_TYPE_FILTER},
+        {args->view.min_size > 0, "--min-size", VIEW_OBJECT_FILTERS},
+        {args->view.has_generation, "--generation", VIEW_OBJECT_FILTERS},
+        {args->view.pinned, "--pinned", VIEW_OBJECT_FILTERS},
     };
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         if (!uses[i].is_used || view->features & uses[i].feature)
@@ -139,19 +157,20 @@ static struct error *run(void *arguments, struct invocation *call)
     const struct view *view = args->view.tree || args->format >= FIRST_EXPORT ? &cpu_view : &overview;
     if (call->operands.count > 1)
         TRY(view_find(call->operands.items[1], &view));
+    args->view.has_generation = args->view.generation >= 0;
     TRY(check_features(view, args));
     args->view.providers = (struct name_list){args->providers.items, args->providers.count};
     args->view.events = (struct name_list){args->events.items, args->events.count};
     if (args->format >= FIRST_EXPORT)
-        return export_stacks(path, view, args);
+        return export_stacks(path, view, args, call);
     args->show.format = (enum show_format)args->format;
     return report_file(path, view, &args->view, &args->show, call);
 }
 
 static void describe(struct buffer *out)
 {
-    buffer_puts(out,
-                "FILE is a .nettrace, plain, gzip or zip; - is standard input. With no view, an overview.\n\nViews:\n");
+    buffer_puts(out, "FILE is a .nettrace or .gcdump, plain, gzip or zip; - is standard input. With no view, an "
+                     "overview.\n\nViews:\n");
     for (const struct view *const *view = named_views; *view; view++)
         help_put_entry(out, (*view)->name, (*view)->summary);
 }
@@ -167,12 +186,15 @@ const struct command report_command = {
                                             {NULL, show_table_options, offsetof(struct report_args, show)},
                                             {"Stacks", stack_options},
                                             {"Events", event_options},
+                                            {"Heaps", heap_options},
                                             {0}},
     .details = "Examples:\n"
                "  clrlens report trace.nettrace\n"
                "  clrlens report trace.nettrace cpu --tree\n"
                "  clrlens report trace.nettrace gc --sort pause_ms\n"
-               "  clrlens report trace.nettrace events --event ExceptionThrown --format json\n",
+               "  clrlens report trace.nettrace events --event ExceptionThrown --format json\n"
+               "  clrlens report heap.gcdump roots --type Order\n",
     .args_size = sizeof(struct report_args),
+    .defaults = &(const struct report_args){.view.generation = -1},
     .run = run,
 };

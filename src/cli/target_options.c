@@ -2,16 +2,23 @@
 
 #define FIELD(name) offsetof(struct target_args, name)
 
+// clang-format off
+#define CHOICE_OPTIONS                                                                                                \
+    {"process-id", 'p', OPTION_INTEGER, FIELD(spec.pid), "PID", "the process; with no choice, the only .NET process", \
+     .min = 1, .max = INT32_MAX},                                                                                     \
+    {"name", 'n', OPTION_TEXT, FIELD(spec.name), "NAME", "the app's or the process's name"},                          \
+    {"diagnostic-port", 0, OPTION_TEXT, FIELD(spec.port), "PATH[,connect]",                                           \
+     "wait at this socket for a process, or connect to one that listens there", .alias = "dport"},                    \
+    {"dsrouter", 0, OPTION_TEXT, FIELD(router), "KIND"}
+// clang-format on
+
 const struct option_spec target_options[] = {
-    {"process-id", 'p', OPTION_INTEGER, FIELD(spec.pid), "PID", "the process; with no choice, the only .NET process",
-     .min = 1, .max = INT32_MAX},
-    {"name", 'n', OPTION_TEXT, FIELD(spec.name), "NAME", "the app's or the process's name"},
-    {"diagnostic-port", 0, OPTION_TEXT, FIELD(spec.port), "PATH[,connect]",
-     "wait at this socket for a process, or connect to one that listens there", .alias = "dport"},
+    CHOICE_OPTIONS,
     {"timeout", 0, OPTION_DURATION, FIELD(spec.timeout_ns), "DURATION", "wait this long for each answer (15s)"},
-    {"dsrouter", 0, OPTION_TEXT, FIELD(router), "KIND"},
     {0},
 };
+
+const struct option_spec target_choice_options[] = {CHOICE_OPTIONS, {0}};
 
 const struct option_spec target_launch_options[] = {
     {"show-child-io", 0, OPTION_FLAG, FIELD(spec.launch.show_output), NULL,

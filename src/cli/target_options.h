@@ -16,6 +16,9 @@ struct target_args {
 
 extern const struct option_spec target_options[];
 
+// The same without --timeout, for a command that has one of its own.
+extern const struct option_spec target_choice_options[];
+
 // For a command that takes `-- COMMAND`, into the same struct.
 extern const struct option_spec target_launch_options[];
 

@@ -4,21 +4,27 @@
 #pragma once
 #include "decode/heap_types.h"
 
+struct timed_root {
+    int64_t time_ns;
+    uint64_t address;
+    uint64_t detail; // ROOT_DEPENDENT: the key's address. A static: the index of its type, and its name in `fields`
+    enum heap_root_kind kind;
+};
+
+struct timed_range {
+    int64_t time_ns;
+    struct heap_range range;
+};
+
+struct milestone {
+    int64_t time_ns;
+    uint32_t known; // the event
+};
+
 struct heap_roots {
-    ARRAY(struct timed_root {
-        int64_t time_ns;
-        uint64_t address;
-        uint64_t detail; // ROOT_DEPENDENT: the key's address. A static: the index of its type, and its name in `fields`
-        enum heap_root_kind kind;
-    }) roots;
-    ARRAY(struct timed_range {
-        int64_t time_ns;
-        struct heap_range range;
-    }) ranges;
-    ARRAY(struct milestone {
-        int64_t time_ns;
-        uint32_t known; // the event
-    }) milestones;
+    ARRAY(struct timed_root) roots;
+    ARRAY(struct timed_range) ranges;
+    ARRAY(struct milestone) milestones;
     struct interner fields;
 };
 

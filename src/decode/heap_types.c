@@ -51,7 +51,8 @@ void heap_types_note_types(struct heap_types *types, const struct event *bulk_ty
             return;
         put_respelled(&name, buffer_text(&raw));
         uint32_t index = heap_types_index(types, id);
-        types->types.items[index] = (struct walked_type){id, module_id, interner_add(&types->text, name.data, name.size)};
+        types->types.items[index] =
+            (struct walked_type){id, module_id, interner_add(&types->text, name.data, name.size)};
     }
 }
 

@@ -4,11 +4,13 @@
 #include "model/event.h"
 #include "model/heap_graph.h"
 
+struct walked_type {
+    uint64_t id, module_id;
+    uint32_t name; // in `text`
+};
+
 struct heap_types {
-    ARRAY(struct walked_type {
-        uint64_t id, module_id;
-        uint32_t name; // in `text`
-    }) types;
+    ARRAY(struct walked_type) types;
     struct map numbers; // id -> index + 1
     struct map modules; // id -> path, in `text`
     struct interner text;

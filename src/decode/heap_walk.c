@@ -184,7 +184,8 @@ static void note_loss(const struct heap_walk *walk, bool is_whole)
                           format_count((int64_t)walk->trace->lost_events).text, effect);
     else if (!is_whole || walk->objects.has_gap || walk->references.has_gap)
         heap_graph_notice(walk->graph, WARNING_INCOMPLETE,
-                          "the snapshot is incomplete: part of the heap walk is missing from its recording, %s", effect);
+                          "the snapshot is incomplete: part of the heap walk is missing from its recording, %s",
+                          effect);
 }
 
 static void describe_origin(const struct heap_walk *walk)

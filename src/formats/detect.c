@@ -87,7 +87,6 @@ static const struct foreign_format {
      {".netperf"},
      "open it in PerfView, or move to .NET Core 3.1 or later and " RECORD_AGAIN},
     {"a dotTrace snapshot", NULL, {".dtp", ".dtt", ".dtp.0000"}, "open it in JetBrains dotTrace, or " RECORD_AGAIN},
-    {"a heap snapshot (.gcdump)", is_gcdump, {NULL}, "open it in PerfView or Visual Studio"},
     {"a recording of Linux perf", is_perf_data, {NULL}, "read it with `perf report`, or " RECORD_AGAIN},
     {"a nettrace that was saved as UTF-16 text, which destroys it",
      is_mangled_nettrace,
@@ -115,8 +114,9 @@ static const struct foreign_format *recognise_foreign(struct input *input, const
 
 static bool recognise(struct input *input, enum format *out)
 {
-    *out = FORMAT_NETTRACE;
-    return is_nettrace(input_peek(input, HEAD_SIZE));
+    struct cursor head = input_peek(input, HEAD_SIZE);
+    *out = is_gcdump(head) ? FORMAT_GCDUMP : FORMAT_NETTRACE;
+    return is_gcdump(head) || is_nettrace(head);
 }
 
 struct error *format_detect(struct input *input, enum format *out)
@@ -140,7 +140,7 @@ struct error *format_detect(struct input *input, enum format *out)
     return error_hint(error_create(ERROR_INPUT, "%s %s", name,
                                    is_zip     ? "is a zip without a trace in it"
                                    : is_empty ? "is empty"
-                                              : "is not a trace: it does not begin like a .nettrace file"),
+                                              : "is not a trace: it does not begin like a .nettrace or .gcdump file"),
                       "record one with `clrlens trace collect -p PID`");
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/input.h"
 
-enum format { FORMAT_NETTRACE };
+enum format { FORMAT_NETTRACE, FORMAT_GCDUMP };
 
 // In a zip, moves on to the first member that can be read. A format that we know and cannot read is refused by name,
 // with what to do instead.

@@ -4,8 +4,8 @@
 // A file is a signature and one GCHeapDump object, which begins with a MemoryGraph object. An object is GCDUMP_BEGIN,
 // its type, its fields and GCDUMP_END. A type is spelled out as an object once, and later referred to by its offset.
 //
-// A graph is its types, an offset into a blob for each node, the blob, and an address for each node. In the blob, a node
-// is `type << 1 | has_size`, its size unless that is its type's, the number of its children, and each child as a
+// A graph is its types, an offset into a blob for each node, the blob, and an address for each node. In the blob, a
+// node is `type << 1 | has_size`, its size unless that is its type's, the number of its children, and each child as a
 // distance from the node. Roots are nodes too, without a size and with a name in brackets.
 #pragma once
 #include "base/buffer.h"

@@ -6,13 +6,8 @@
 enum extra_node { EXTRA_STATICS, EXTRA_THREAD_STATICS, EXTRA_DEPENDENTS, EXTRA_COUNT };
 
 // As in Microsoft's tools, the objects of one type that differ much in size get types of their own.
-static const char *const size_classes[] = {"",
-                                           " (Bytes > 1K)",
-                                           " (Bytes > 10K)",
-                                           " (Bytes > 100K)",
-                                           " (Bytes > 1M)",
-                                           " (Bytes > 10M)",
-                                           " (Bytes > 100M)"};
+static const char *const size_classes[] = {
+    "", " (Bytes > 1K)", " (Bytes > 10K)", " (Bytes > 100K)", " (Bytes > 1M)", " (Bytes > 10M)", " (Bytes > 100M)"};
 
 struct file_type {
     uint32_t type, size_class; // the graph's
@@ -86,7 +81,8 @@ static inline uint32_t size_class_of(int32_t size)
 
 static inline uint32_t *type_number(const struct writer *w, uint32_t node)
 {
-    return &w->type_numbers[w->graph->types[node] * COUNT_OF(size_classes) + size_class_of(stored_size(w->graph, node))];
+    return &w->type_numbers[w->graph->types[node] * COUNT_OF(size_classes) +
+                            size_class_of(stored_size(w->graph, node))];
 }
 
 static void gather_types(struct writer *w)
@@ -125,9 +121,10 @@ static void put_types(struct writer *w)
     put_type(out, "UNDEFINED", 0, NULL);
     array_each (entry, &w->types) {
         const struct heap_type *type = &w->graph->type_table.items[entry->type];
-        AUTO_FREE char *name = is_static(type->root_kind)         ? xasprintf(GCDUMP_STATIC_PREFIX "%s]", type->name)
-                               : type->root_kind || !entry->type ? xstrdup(gcdump_root_title(type->root_kind))
-                                                                  : xasprintf("%s%s", type->name, size_classes[entry->size_class]);
+        AUTO_FREE char *name = is_static(type->root_kind) ? xasprintf(GCDUMP_STATIC_PREFIX "%s]", type->name)
+                               : type->root_kind || !entry->type
+                                   ? xstrdup(gcdump_root_title(type->root_kind))
+                                   : xasprintf("%s%s", type->name, size_classes[entry->size_class]);
         AUTO_FREE char *module = *type->module ? xasprintf("%s.dll", type->module) : NULL;
         put_type(out, name, entry->size, module);
         pace(w);
@@ -255,7 +252,8 @@ static void put_log(const struct writer *w)
         buffer_printf(&log, GCDUMP_NOTICE_PREFIX "%s" GCDUMP_NOTICE_INFIX "%s\n", notice->code, notice->message);
     if (w->clamped)
         buffer_printf(&log,
-                      GCDUMP_NOTICE_PREFIX "huge-objects" GCDUMP_NOTICE_INFIX
+                      GCDUMP_NOTICE_PREFIX
+                      "huge-objects" GCDUMP_NOTICE_INFIX
                       "%s of the objects are larger than the 2 GiB that a .gcdump can tell, and count as 2 GiB\n",
                       format_count((int64_t)w->clamped).text);
     buffer_puts(&log, w->graph->origin.log ? w->graph->origin.log : "");

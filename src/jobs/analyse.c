@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "formats/detect.h"
 #include "formats/nettrace_parser.h"
+#include "jobs/heap_file.h"
 
 struct error *analysis_headless_error(const struct input *input)
 {
@@ -80,6 +81,19 @@ static struct error *analyse_nettrace(struct analysis *analysis, struct input *i
     return NULL;
 }
 
+static struct error *analyse_heap(struct analysis *analysis, struct input *input)
+{
+    TRY(heap_file_read(input, &analysis->heap));
+    analysis->state = analysis->view->start_on_heap(analysis->heap, &analysis->options);
+    TRY(analysis_check(analysis));
+    analysis->report = analysis->view->finish(analysis->state);
+    if (report_is_not_recorded(analysis->report))
+        analysis->exit_code = ERROR_INPUT;
+    if (report_is_incomplete(analysis->report))
+        analysis->exit_code = ERROR_PARTIAL;
+    return NULL;
+}
+
 // A format's first row is what it is, and any further row what else can be made of it.
 static const struct reader {
     enum format format;
@@ -87,6 +101,8 @@ static const struct reader {
     struct error *(*analyse)(struct analysis *analysis, struct input *input); // starts the view, and sets the report
 } readers[] = {
     {FORMAT_NETTRACE, INPUT_TRACE, analyse_nettrace},
+    {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
+    {FORMAT_GCDUMP, INPUT_HEAP, analyse_heap},
 };
 
 static const struct reader *choose_reader(enum format format, const struct view *view)
@@ -131,6 +147,7 @@ void analysis_destroy(struct analysis *analysis)
     if (analysis->state)
         analysis->view->destroy(analysis->state);
     trace_destroy(analysis->trace);
+    heap_graph_destroy(analysis->heap);
     nettrace_parser_destroy(analysis->parser);
     free(analysis);
 }

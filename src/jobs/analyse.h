@@ -6,6 +6,7 @@
 struct analysis {
     struct report *report;   // with the warnings about the file itself
     struct trace *trace;     // NULL unless the view reads one
+    struct heap_graph *heap; // likewise
     const struct view *view; // as view_for_input chose it
     void *state;             // the view's
     int exit_code;           // of a command that shows the report: not 0 if it falls short of what was asked for

@@ -42,14 +42,19 @@ char *convert_output_path(const char *input, const char *output, enum convert_fo
     return xasprintf("%.*s%s", (int)stem_length(base), base, suffix);
 }
 
+static struct error *no_time_to_show(const struct profile *profile)
+{
+    return error_hint(
+        error_create(ERROR_INPUT, "Chromium's format shows time, which the %s view does not weigh", profile->name),
+        "use --format speedscope, pprof or folded");
+}
+
 // An empty file that says "done" helps nobody.
 static struct error *check_contents(const struct conversion *conversion, const struct analysis *analysis)
 {
     const struct stack_view *view = analysis->state;
     if (conversion->format == CONVERT_CHROMIUM && !view->has_timeline)
-        return error_hint(error_create(ERROR_INPUT, "Chromium's format shows time, which the %s view does not weigh",
-                                       view->profile.name),
-                          "use --format speedscope, pprof or folded");
+        return no_time_to_show(&view->profile);
     if (view->profile.count)
         return NULL;
     struct error *err = NULL;
@@ -88,6 +93,16 @@ static struct error *write_export(const struct conversion *conversion, struct st
     return output_commit(out);
 }
 
+// A tree that is not of call stacks, such as a heap's.
+static struct error *write_tree(const struct conversion *conversion, const struct profile *profile, struct output *out)
+{
+    if (conversion->format == CONVERT_CHROMIUM)
+        return no_time_to_show(profile);
+    struct export export = {profile, .name = text_basename(conversion->input), .app = "", .command = ""};
+    exporters[conversion->format].write(&export, out);
+    return output_commit(out);
+}
+
 struct error *convert_run(const struct conversion *conversion, struct report **out_notes)
 {
     const struct exporter *exporter = &exporters[conversion->format];
@@ -107,11 +122,16 @@ struct error *convert_run(const struct conversion *conversion, struct report **o
 
     struct view_options options = conversion->options;
     options.raw_names = true;
+    options.tree = conversion->view && conversion->view->profile;
     options.keeps_timeline = options.marks_leaves = exporter->is_timeline;
     AUTO(analysis) struct analysis *analysis = NULL;
     TRY(analysis_run_on(input, conversion->view ? conversion->view : &samples_view, &options, &analysis));
-    TRY(check_contents(conversion, analysis));
-    TRY(write_export(conversion, analysis->state, out));
+    if (analysis->view->profile) {
+        TRY(write_tree(conversion, analysis->view->profile(analysis->state), out));
+    } else {
+        TRY(check_contents(conversion, analysis));
+        TRY(write_export(conversion, analysis->state, out));
+    }
     *out_notes = STEAL(analysis->report);
     return NULL;
 }

@@ -53,7 +53,8 @@ uint32_t heap_graph_add_type(struct heap_graph *graph, const char *name, const c
 {
     module = text_basename(module);
     bool has_extension = text_has_extension(module, ".dll") || text_has_extension(module, ".exe");
-    return add_type(graph, *name ? name : "[unnamed type]", module, strlen(module) - (has_extension ? 4 : 0), ROOT_NONE);
+    return add_type(graph, *name ? name : "[unnamed type]", module, strlen(module) - (has_extension ? 4 : 0),
+                    ROOT_NONE);
 }
 
 void heap_graph_reserve(struct heap_graph *graph, size_t count)

@@ -31,7 +31,8 @@ enum heap_root_kind {
 
 // Nodes of one name and module share a type. A root's node has a type of its own.
 struct heap_type {
-    const char *name;   // as PerfView spells it: System.Collections.Generic.List<System.String>. Of a root: its field, or ""
+    const char
+        *name; // as PerfView spells it: System.Collections.Generic.List<System.String>. Of a root: its field, or ""
     const char *module; // System.Private.CoreLib, or ""
     enum heap_root_kind root_kind;
 };
@@ -48,6 +49,10 @@ struct heap_range {
 
 struct heap_link {
     uint32_t from, to;
+};
+
+struct heap_root {
+    uint32_t kind, type, object;
 };
 
 // Text is NULL, and a number 0, where the source does not say.
@@ -88,9 +93,7 @@ struct heap_graph {
     size_t node_capacity;
     struct map huge_sizes;
     struct interner type_keys;
-    ARRAY(struct heap_root {
-        uint32_t kind, type, object;
-    }) roots; // until sealed
+    ARRAY(struct heap_root) roots; // until sealed
 };
 
 struct heap_graph *heap_graph_create(void);
@@ -156,7 +159,7 @@ static inline uint32_t heap_edge_count(const struct heap_graph *graph)
 }
 
 // `edge` runs through the indexes in `edges` of the node's edges.
-#define heap_each_edge(edge, graph, node) /* NOLINTNEXTLINE(*-macro-parentheses) */                             \
+#define heap_each_edge(edge, graph, node) /* NOLINTNEXTLINE(*-macro-parentheses) */                 \
     for (uint32_t edge = (graph)->first_edges[node], edge##_end = (graph)->first_edges[(node) + 1]; \
          (edge) < edge##_end; (edge)++)
 

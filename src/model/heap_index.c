@@ -7,7 +7,8 @@ struct heap_index heap_index_build(const struct heap_graph *graph)
     for (uint32_t first = 1, end; first < graph->node_count; first = end) {
         uint64_t page = addresses[first] >> HEAP_PAGE_BITS;
         end = first + 1;
-        while (end < graph->node_count && addresses[end] >> HEAP_PAGE_BITS == page && addresses[end] > addresses[end - 1])
+        while (end < graph->node_count && addresses[end] >> HEAP_PAGE_BITS == page &&
+               addresses[end] > addresses[end - 1])
             end++;
         *map_at(&index.pages, page) = map_pair(first, end - first);
     }

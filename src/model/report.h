@@ -89,7 +89,10 @@ struct column {
     const char *title; // NULL leaves the column out of text, which has less room than JSON and CSV
     enum unit unit;
     enum role role;
+    bool is_path; // steps with PATH_SEPARATOR between them. As the last column of text, it has a line for each
 };
+
+#define PATH_SEPARATOR " -> "
 
 struct table {
     const char *name;

@@ -58,6 +58,21 @@ static void put_indent(const struct layout *layout, const struct value *row, str
     buffer_fill(out, ' ', depth % DEEPEST_INDENT);
 }
 
+// The first step ends the row, and each further one gets a row that is otherwise empty.
+static void add_path(struct layout *layout, char *steps)
+{
+    for (int depth = 0; steps; depth++) {
+        char *end = strstr(steps, PATH_SEPARATOR);
+        if (end)
+            *end = '\0';
+        for (size_t i = 1; depth && i < layout->shown.count; i++)
+            add_cell(layout, "");
+        AUTO_FREE char *line = xasprintf("%*s%s", MIN_OF(depth, DEEPEST_INDENT / 2) * 2, "", steps);
+        add_cell(layout, line);
+        steps = end ? end + strlen(PATH_SEPARATOR) : NULL;
+    }
+}
+
 static void add_row(struct layout *layout, const struct value *row)
 {
     SCOPED(buffer) struct buffer cell = {0};
@@ -70,7 +85,11 @@ static void add_row(struct layout *layout, const struct value *row)
             needs_indent = false;
         }
         cell_put_readable(&cell, row[*index], column->unit);
-        add_cell(layout, buffer_text(&cell));
+        const char *text = buffer_text(&cell);
+        if (column->is_path && index == &layout->shown.items[layout->shown.count - 1])
+            add_path(layout, cell.data);
+        else
+            add_cell(layout, text);
     }
 }
 
@@ -99,7 +118,8 @@ static void put_line(const struct layout *layout, const char *const *cells, stru
     for (size_t i = 0; i < layout->shown.count; i++) {
         size_t width = layout->widths.items[i];
         // A tree's indentation is not part of what may be cut.
-        size_t indent = layout->depth_column >= 0 ? MIN_OF(strspn(cells[i], "* "), width / 2) : 0;
+        bool is_indented = layout->depth_column >= 0 || shown_column(layout, i)->is_path;
+        size_t indent = is_indented ? MIN_OF(strspn(cells[i], "* "), width / 2) : 0;
         cell.size = 0;
         buffer_put(&cell, cells[i], indent);
         text_put_shortened(&cell, cells[i] + indent, layout->style->width ? width - indent : SIZE_MAX);

@@ -1,0 +1,150 @@
+#include "capture/heap_capture.h"
+
+#include <errno.h>
+
+#include "capture/session.h"
+#include "decode/layouts.h"
+
+enum {
+    KEYWORD_GC = 0x1,
+    KEYWORD_TYPE = 0x80000,
+    KEYWORD_HEAP_DUMP = 0x100000,
+    KEYWORD_SURVIVAL = 0x400000,     // for the ranges of the generations
+    KEYWORD_HEAP_COLLECT = 0x800000, // starting a session with this is what asks for the walk
+    KEYWORD_TYPE_NAMES = 0x1000000,
+    RUNDOWN_MODULES = 0x108,
+};
+
+struct heap_capture {
+    struct loop *loop;
+    struct channel *channel;
+    heap_capture_callback *ended;
+    void *context;
+
+    struct session *listening, *asking;
+    struct trace *trace;
+    struct heap_walk *walk;
+    bool has_walked, has_heard_all;
+    struct watch *nudge; // ends the capture from outside a session's callbacks
+    struct error *failure;
+};
+
+static void conclude(void *context)
+{
+    struct heap_capture *capture = context;
+    struct heap_walk_result result = {0};
+    struct error *err = STEAL(capture->failure);
+    if (!err) {
+        trace_finish(capture->trace);
+        err = heap_walk_finish(capture->walk, &result);
+    }
+    if (err && err->kind == ERROR_INPUT) {
+        error_destroy(err);
+        err = error_hint(error_create(ERROR_UNREACHABLE, "the runtime did not walk its heap"),
+                         "it cannot while it is starting, or inside GC.TryStartNoGCRegion; try again");
+    }
+    capture->ended(capture->context, err, &result);
+}
+
+static void end(struct heap_capture *capture, struct error *err)
+{
+    if (capture->failure || capture->has_heard_all) // the process may well exit once we have all
+        error_destroy(err);
+    else
+        capture->failure = err;
+    watch_schedule(capture->nudge, 0);
+}
+
+static struct error *ended_early(struct error *err)
+{
+    if (err && err->errnum != ECONNRESET)
+        return err;
+    error_destroy(err);
+    return error_create(ERROR_PARTIAL, "the process ended during the snapshot");
+}
+
+static void do_nothing(void *context)
+{
+    (void)context;
+}
+
+static void ignore_event(void *context, const struct event *event)
+{
+    (void)context;
+    (void)event;
+}
+
+// The answer means that the walk is over. Stopping flushes its last events, which an idle runtime would sit on for
+// long. Before .NET 10 every change of sessions collects again while the asking one is there, and walks again if
+// anybody listens, so the listener goes first.
+static void on_walked(void *context)
+{
+    struct heap_capture *capture = context;
+    capture->has_walked = true;
+    session_stop(capture->listening);
+}
+
+static void on_asking_ended(void *context, struct error *err)
+{
+    end(context, ended_early(err));
+}
+
+static void on_listening(void *context)
+{
+    struct heap_capture *capture = context;
+    struct provider provider = {RUNTIME_PROVIDER, KEYWORD_HEAP_COLLECT, LEVEL_VERBOSE};
+    struct session_listener listener = {capture, {.event = ignore_event}, on_walked, do_nothing, on_asking_ended};
+    struct error *err = session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, 1}, 0,
+                                       &listener, &capture->asking);
+    if (err)
+        end(capture, err);
+}
+
+static void on_listening_ended(void *context, struct error *err)
+{
+    struct heap_capture *capture = context;
+    if (err || !capture->has_walked) {
+        end(capture, ended_early(err));
+        return;
+    }
+    capture->has_heard_all = true;
+    session_stop(capture->asking);
+}
+
+struct error *heap_capture_create(struct loop *loop, struct channel *channel, uint32_t buffer_mb,
+                                  heap_capture_callback *ended, void *context, struct heap_capture **out)
+{
+    struct heap_capture *capture = NEW(struct heap_capture);
+    *capture = (struct heap_capture){
+        loop, channel, ended, context, .trace = trace_create(), .nudge = watch_timer(loop, conclude, capture)};
+    capture->walk = heap_walk_listen(capture->trace);
+    struct provider provider = {RUNTIME_PROVIDER,
+                                KEYWORD_GC | KEYWORD_TYPE | KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL | KEYWORD_TYPE_NAMES,
+                                LEVEL_VERBOSE};
+    struct ipc_tracing tracing = {&provider, 1, buffer_mb, RUNDOWN_MODULES};
+    struct session_listener listener = {capture, trace_sink(capture->trace), on_listening, do_nothing,
+                                        on_listening_ended};
+    struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->listening);
+    if (err)
+        heap_capture_destroy(capture);
+    else
+        *out = capture;
+    return err;
+}
+
+void heap_capture_destroy(struct heap_capture *capture)
+{
+    if (!capture)
+        return;
+    trace_destroy(capture->trace);
+    session_destroy(capture->listening);
+    session_destroy(capture->asking);
+    watch_destroy(capture->nudge);
+    error_destroy(capture->failure);
+    free(capture);
+}
+
+uint32_t heap_capture_progress(const struct heap_capture *capture)
+{
+    return heap_walk_progress(capture->walk);
+}

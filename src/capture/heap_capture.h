@@ -1,0 +1,20 @@
+// One walk of a runtime's heap, from the request to the graph.
+//
+// A session that asks for a walk gets its answer, and its first byte, only when the walk is over, so that all the
+// events must fit into the target's memory. Hence two sessions: one that listens, and is drained while another asks.
+#pragma once
+#include "decode/heap_walk.h"
+#include "target/channel.h"
+
+// The last call, from the loop. Takes over `err`, or else the result's graph. It may destroy the capture.
+typedef void heap_capture_callback(void *context, struct error *err, struct heap_walk_result *result);
+
+struct heap_capture;
+
+// There is no deadline: whoever waits destroys the capture when it is tired, on which the runtime ends the sessions.
+struct error *heap_capture_create(struct loop *loop, struct channel *channel, uint32_t buffer_mb,
+                                  heap_capture_callback *ended, void *context, struct heap_capture **out);
+void heap_capture_destroy(struct heap_capture *capture);
+
+// How many objects have come so far.
+uint32_t heap_capture_progress(const struct heap_capture *capture);

@@ -1,0 +1,163 @@
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/gcdump_console.h"
+#include "cli/target_options.h"
+#include "jobs/heap_file.h"
+
+struct collect_args {
+    struct target_args target;
+    struct heap_snapshot_options snapshot;
+    const char *output;
+    int64_t every_ns, repeat;
+    bool retry, verbose;
+};
+
+#define FIELD(name) offsetof(struct collect_args, name)
+
+static const struct option_spec options[] = {
+    {"output", 'o', OPTION_TEXT, FIELD(output), "FILE",
+     "a file, a folder, or - for standard output (DATE_TIME_PID.gcdump); .gz or .zip compresses"},
+    {"timeout", 't', OPTION_DURATION, FIELD(snapshot.timeout_ns), "DURATION",
+     "give up after this long (30s, and more for a large heap)"},
+    {"force", 0, OPTION_FLAG, FIELD(snapshot.force), NULL, "although the process is short of memory"},
+    {"buffersize", 0, OPTION_INTEGER, FIELD(snapshot.buffer_mb), "MB",
+     "how much the process may buffer before it drops events (by its size)", .min = 1, .max = 1 << 16},
+    {"retry", 0, OPTION_FLAG, FIELD(retry), NULL,
+     "try again with a larger buffer if events were lost; --retry:false never pauses twice"},
+    {"verbose", 'v', OPTION_FLAG, FIELD(verbose), NULL, "tell what the snapshot holds, and how it was taken"},
+    {0},
+};
+
+static const struct option_spec series_options[] = {
+    {"every", 0, OPTION_DURATION, FIELD(every_ns), "DURATION",
+     "take one this often, each into a file named by its time"},
+    {"repeat", 0, OPTION_INTEGER, FIELD(repeat), "N", "stop after N snapshots", .min = 1, .max = INT32_MAX},
+    {0},
+};
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return text_ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+// Microsoft's name, in the given folder; or for one of a series, the given name with the time. `copy` tells apart those
+// of one second.
+static char *timed_name(const char *output, pid_t pid, unsigned copy)
+{
+    char now[32];
+    struct tm local;
+    strftime(now, sizeof now, "%Y%m%d_%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
+    AUTO_FREE char *mark = copy ? xasprintf("_%u", copy + 1) : xstrdup("");
+    if (!output || is_folder(output))
+        return xasprintf("%s%s%s_%d%s.gcdump", output ? output : "", !output || text_ends_with(output, "/") ? "" : "/",
+                         now, pid, mark);
+    AUTO_FREE char *name = heap_file_name(output);
+    int stem = (int)(output_uncompressed_length(name) - strlen(".gcdump"));
+    return xasprintf("%.*s_%s%s%s", stem, name, now, mark, name + stem);
+}
+
+static char *choose_name(const struct collect_args *args, pid_t pid)
+{
+    if (args->output && args->repeat == 1 && !is_folder(args->output))
+        return heap_file_name(args->output);
+    for (unsigned copy = 0;; copy++) {
+        char *name = timed_name(args->output, pid, copy);
+        if (access(name, F_OK) < 0)
+            return name;
+        free(name);
+    }
+}
+
+// The file comes first, so that one that cannot be written costs the process no pause. Its name goes to `paths`.
+static struct error *collect_one(struct gcdump_console *console, const struct collect_args *args, struct buffer *paths,
+                                 struct invocation *call)
+{
+    AUTO_FREE char *path = choose_name(args, console->runtime->process.pid);
+    AUTO(output) struct output *output = NULL;
+    AUTO(heap_graph) struct heap_graph *graph = NULL;
+    TRY(heap_file_create(path, &output));
+    TRY(gcdump_console_take(console, &args->snapshot, &graph));
+    console_progress("Writing %s", path);
+    TRY(heap_file_write(graph, output));
+    if (args->verbose)
+        gcdump_console_describe(graph);
+    if (gcdump_console_conclude(graph, path))
+        call->exit_code = ERROR_PARTIAL;
+    if (!file_is_stream(path)) {
+        buffer_put_char(paths, ' ');
+        text_put_shell_word(paths, path);
+    }
+    return NULL;
+}
+
+static struct error *collect_series(struct gcdump_console *console, const struct collect_args *args,
+                                    struct invocation *call)
+{
+    SCOPED(buffer) struct buffer paths = {0};
+    struct error *err = NULL;
+    int64_t taken = 0;
+    while (!console->is_stopped) {
+        int64_t start_ns = clock_monotonic_ns();
+        err = collect_one(console, args, &paths, call);
+        if (err || ++taken == args->repeat)
+            break;
+        console_line("The next is due %s after this one began. Ctrl+C or SIGTERM stops.",
+                     format_duration(args->every_ns).text);
+        gcdump_console_wait(console, start_ns + args->every_ns);
+    }
+    if (paths.size)
+        console_line("Next: clrlens %s%s", taken > 1 ? "diff" : "report", buffer_text(&paths));
+    if (err && taken)
+        err->kind = ERROR_PARTIAL;
+    return err;
+}
+
+static struct error *check_series(struct collect_args *args)
+{
+    if (args->repeat > 1 && args->every_ns <= 0)
+        return error_hint(error_create(ERROR_INPUT, "--repeat needs to know when"), "add --every, such as --every 5m");
+    if (!args->repeat && args->every_ns <= 0)
+        args->repeat = 1;
+    if (args->repeat != 1 && args->output && file_is_stream(args->output))
+        return error_hint(error_create(ERROR_INPUT, "several snapshots cannot share one stream"),
+                          "give --output a file's name or a folder");
+    return NULL;
+}
+
+static struct error *run(void *arguments, struct invocation *call)
+{
+    struct collect_args *args = arguments;
+    struct target_spec spec;
+    args->snapshot.never_retries = !args->retry;
+    if (args->snapshot.timeout_ns > 0)
+        args->target.spec.timeout_ns = args->snapshot.timeout_ns;
+    TRY(check_series(args));
+    TRY(target_args_resolve(&args->target, call, &spec));
+    SCOPED(gcdump_console) struct gcdump_console console = {0};
+    TRY(gcdump_console_init(&console, &spec));
+    return collect_series(&console, args, call);
+}
+
+const struct command gcdump_collect_command = {
+    .name = "collect",
+    .summary = "take a snapshot of a process's heap",
+    .groups = (const struct option_group[]){{"Process", target_choice_options, FIELD(target)},
+                                            {"Snapshot", options},
+                                            {"Unattended", series_options},
+                                            {0}},
+    .details =
+        "The process is paused for a full collection and a walk of its heap: about a second for 5 million objects.\n"
+        "\n"
+        "  clrlens gcdump collect -p 4312 -o before.gcdump\n"
+        "  clrlens gcdump collect -n Orders.Api --every 5m --repeat 3\n",
+    .args_size = sizeof(struct collect_args),
+    .defaults = &(const struct collect_args){.target = TARGET_ARGS_DEFAULTS, .retry = true},
+    .run = run,
+};

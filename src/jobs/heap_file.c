@@ -1,0 +1,87 @@
+#include "jobs/heap_file.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "decode/heap_walk.h"
+#include "formats/detect.h"
+#include "formats/gcdump.h"
+#include "formats/nettrace_parser.h"
+
+// The format looks back by offsets, so it is read from memory.
+static struct error *read_gcdump(struct input *input, struct heap_graph **out)
+{
+    SCOPED(buffer) struct buffer file = {0};
+    for (struct cursor bytes = input_read(input); cursor_left(&bytes); bytes = input_read(input)) {
+        if (file.size > UINT32_MAX)
+            return error_create(ERROR_INPUT, "it is larger than the 4 GiB that its format allows");
+        buffer_put(&file, bytes.at, cursor_left(&bytes));
+    }
+    struct error *err = input_fault(input) ? error_create(ERROR_INPUT, "%s", input_fault(input))
+                                           : gcdump_read(cursor_over(file.data, file.size), out);
+    return err && !err->hint ? error_hint(err, "copy it again, or take another with `clrlens gcdump collect`") : err;
+}
+
+static struct error *read_nettrace(struct input *input, struct heap_graph **out)
+{
+    AUTO(nettrace_parser) struct nettrace_parser *parser = NULL;
+    AUTO(trace) struct trace *trace = trace_create();
+    struct heap_walk *walk = heap_walk_listen(trace);
+    struct event_sink sink = trace_sink(trace);
+    parser = nettrace_parser_create(&sink);
+    nettrace_parser_tolerate_damage(parser);
+    for (struct cursor bytes = input_read(input); cursor_left(&bytes); bytes = input_read(input))
+        TRY(nettrace_parser_feed(parser, bytes.at, cursor_left(&bytes)));
+    nettrace_parser_finish(parser);
+    trace_finish(trace);
+
+    struct heap_walk_result result;
+    struct error *err = heap_walk_finish(walk, &result);
+    if (err)
+        return error_hint(err, "take a snapshot with `clrlens gcdump collect -p PID`");
+    if (nettrace_parser_progress(parser)->damaged_places && heap_is_complete(result.graph))
+        heap_graph_notice(result.graph, WARNING_INCOMPLETE, "the trace is damaged, so roots and names may be missing");
+    *out = result.graph;
+    return NULL;
+}
+
+struct error *heap_file_read(struct input *input, struct heap_graph **out)
+{
+    enum format format;
+    TRY(format_detect(input, &format));
+    struct error *err = format == FORMAT_GCDUMP     ? read_gcdump(input, out)
+                        : format == FORMAT_NETTRACE ? read_nettrace(input, out)
+                                                    : error_create(ERROR_INPUT, "it is no .gcdump and no .nettrace");
+    return error_wrap(err, "cannot read a heap snapshot from %s", input_name(input));
+}
+
+struct error *heap_file_load(const char *path, struct heap_graph **out)
+{
+    AUTO(input) struct input *input = NULL;
+    TRY(input_open(path, &input));
+    return heap_file_read(input, out);
+}
+
+struct error *heap_file_create(const char *path, struct output **out)
+{
+    AUTO(output) struct output *output = NULL;
+    TRY(output_open(path, &output));
+    if (output_terminal_width(output))
+        return error_hint(error_create(ERROR_INPUT, "a snapshot is binary, and a terminal cannot show it"),
+                          "name a file with --output");
+    *out = STEAL(output);
+    return NULL;
+}
+
+struct error *heap_file_write(const struct heap_graph *graph, struct output *output)
+{
+    TRY(gcdump_write(graph, output));
+    return output_commit(output);
+}
+
+char *heap_file_name(const char *path)
+{
+    AUTO_FREE char *plain = xstrndup(path, output_uncompressed_length(path));
+    if (file_is_stream(path) || text_has_extension(plain, ".gcdump"))
+        return xstrdup(path);
+    return xasprintf("%s.gcdump%s", plain, path + strlen(plain));
+}

@@ -1,0 +1,31 @@
+// The whole task of taking one heap snapshot: weighs it, walks the heap, watches the time and the memory, and tries
+// again with a larger buffer if events were lost. It runs on its caller's loop.
+#pragma once
+#include "model/heap_graph.h"
+#include "target/target.h"
+
+struct heap_snapshot_options {
+    int64_t timeout_ns; // for each attempt; 0 for half a minute more than the heap's size suggests
+    int64_t buffer_mb;  // for the first attempt; 0 to go by the heap's size
+    bool force;         // although the target's memory is short
+    bool never_retries;
+};
+
+// Each comes from the loop.
+struct heap_snapshot_listener {
+    void *context;
+    void (*progress)(void *context, uint32_t objects);
+    // The last call, which may destroy the job. Takes over `err`, or else `graph`, which may be incomplete. `pause_ns`
+    // is the sum over all attempts.
+    void (*done)(void *context, struct error *err, struct heap_graph *graph, int64_t pause_ns);
+    struct messenger messenger;
+};
+
+struct heap_snapshot;
+
+// Declines, with an error, a snapshot that endangers the target. `runtime` outlives the job.
+struct error *heap_snapshot_create(struct loop *loop, struct runtime *runtime,
+                                   const struct heap_snapshot_options *options,
+                                   const struct heap_snapshot_listener *listener, struct heap_snapshot **out);
+void heap_snapshot_destroy(struct heap_snapshot *snapshot);
+DEFINE_AUTO(heap_snapshot)

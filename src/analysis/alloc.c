@@ -4,6 +4,7 @@
 #include "analysis/stack_view.h"
 #include "analysis/tally.h"
 #include "decode/allocations.h"
+#include "decode/imported.h"
 #include "decode/layouts.h"
 #include "model/framework.h"
 
@@ -28,7 +29,9 @@ static void sums_deinit(struct sums *sums)
 static void *start(struct trace *trace, const struct view_options *options)
 {
     struct stack_view *view = stack_view_create(trace, options, UNIT_BYTES, PROFILE_BY_LABEL | PROFILE_BY_THREAD);
+    view->gathered.is_sampled = true;
     allocations_listen(trace, stack_view_sink(view));
+    imported_listen_for_bytes(trace, stack_view_sink(view));
     return view;
 }
 
@@ -63,7 +66,7 @@ static struct value whole_bytes(double bytes)
 }
 
 #define SHARE_COLUMNS                                                                              \
-    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO}, {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE}, \
+    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO, "samples"}, {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE, "samples"}, \
     {                                                                                              \
         "samples", NULL, UNIT_COUNT, ROLE_ADDITIVE                                                 \
     }
@@ -120,7 +123,9 @@ static void add_threads(const struct stack_view *view, struct tally *threads, st
 static void explain_source(const struct stack_view *view, bool is_random, struct report *report)
 {
     const struct recording *recording = &view->trace->recording;
-    if (view->profile.count)
+    if (view->offered_count && view->trace->imported.format)
+        report_warn(report, "imported", "these are another file's stacks, as it weighed them");
+    else if (view->offered_count)
         report_warn(report, "alloc-sampled", "allocations are sampled about every 100 KB, so small shares are rough%s",
                     is_random ? ""
                               : ", and a strictly repeating pattern of allocations can skew the shares of its types");
@@ -144,7 +149,7 @@ static struct report *finish(void *state)
     add_up(profile, &sums);
 
     struct report *report = stack_view_report(view, "Allocations", "Allocated");
-    double seconds = (double)view->trace->end_ns / 1e9;
+    double seconds = (double)trace_duration_ns(view->trace) / 1e9;
     report_add_field(report, "bytes_per_second", "Each second", UNIT_BYTES,
                      seconds > 0 ? whole_bytes(profile->total / seconds) : value_none());
     report_add_field(report, "large_bytes", "Large objects", UNIT_BYTES, whole_bytes(sums.large));
@@ -154,12 +159,13 @@ static struct report *finish(void *state)
     explain_source(view, is_random, report);
 
     const char *methods_title = view->options->brief ? NULL : "Methods";
-    if (view->options->tree)
+    bool stacks_come_first = stack_view_asks_for_shape(view);
+    if (stacks_come_first)
         stack_view_add_methods(view, report, methods_title);
     add_types(profile, &sums, report);
     add_sites(profile, &sums.sites, "sites", "Call sites", report);
     add_sites(profile, &sums.large_sites, "large_objects", "Large objects (85,000 bytes and more)", report);
-    if (!view->options->tree)
+    if (!stacks_come_first)
         stack_view_add_methods(view, report, methods_title);
     add_threads(view, &sums.threads, report);
     return report;

@@ -22,6 +22,7 @@ struct events {
     struct spool spool;
     struct spool_reader reader;
     uint64_t count;
+    struct map threads; // how many events each has
     struct buffer record, activity;
 };
 
@@ -60,7 +61,12 @@ static bool wants(void *context, const struct event_type *type)
 static void on_event(void *context, const struct event *event)
 {
     struct events *view = context;
-    if (view->count++ >= view->options->row_limit)
+    if (!selection_holds(&view->trace->selection, event->time_ns))
+        return;
+    // A thread's name may come after its events, so --thread is applied to the spool.
+    if (view->options->threads.count)
+        ++*map_at(&view->threads, event->thread);
+    else if (view->count++ >= view->options->row_limit)
         return;
     struct spooled_event head = {event->time_ns, event->thread, event->type->index, event->payload_size,
                                  event->activity};
@@ -86,20 +92,42 @@ static const struct column columns[] = {
     {"fields", "Fields", UNIT_TEXT},
 };
 
+static bool is_any(const struct event_field *field)
+{
+    (void)field;
+    return true;
+}
+
+// The runtime's other strings are the names of code, types and files.
+static bool is_runtimes_secret(const struct event_field *field)
+{
+    return strstr(field->name, "Message") || text_equal(field->name, "CommandLine") || text_equal(field->name, "Payload");
+}
+
+static bool next_event(struct events *view, struct spooled_event *head, const uint8_t **payload)
+{
+    for (struct cursor *c; (c = spool_reader_next(&view->reader)) && cursor_left(c) >= sizeof *head;) {
+        memcpy(head, c->at, sizeof *head);
+        cursor_skip(c, sizeof *head);
+        *payload = cursor_take(c, head->payload_size);
+        if (view_selects_thread(view->options, view->trace, head->thread))
+            return true;
+    }
+    return false;
+}
+
 static bool next_row(void *context, struct value *row)
 {
     struct events *view = context;
-    struct cursor *c = spool_reader_next(&view->reader);
     struct spooled_event head;
-    const uint8_t *bytes = c ? cursor_take(c, sizeof head) : NULL;
-    if (!bytes)
+    const uint8_t *payload;
+    if (!next_event(view, &head, &payload))
         return false;
-    memcpy(&head, bytes, sizeof head);
     const struct event_type *type = view->trace->types.items[head.type].type;
-    struct event event = {type, .payload = cursor_take(c, head.payload_size), .payload_size = head.payload_size};
+    struct event event = {type, .payload = payload, .payload_size = head.payload_size};
 
     view->record.size = view->activity.size = 0;
-    payload_json(&event, &(struct json){.out = &view->record});
+    payload_json_redacted(&event, !view->options->redact ? NULL : type->known ? is_runtimes_secret : is_any, &(struct json){.out = &view->record});
     if (memcmp(&head.activity, &(struct guid){0}, sizeof head.activity) != 0)
         guid_put(&view->activity, &head.activity);
     const struct value values[COUNT_OF(columns)] = {
@@ -135,6 +163,10 @@ static struct report *finish(void *state)
 {
     struct events *view = state;
     struct report *report = report_create("events", NULL);
+    size_t position = 0;
+    for (struct map_slot thread; map_next(&view->threads, &position, &thread);)
+        view->count += view_selects_thread(view->options, view->trace, thread.key) ? thread.value : 0;
+    view_warn_of_threads(view->options, view->trace, &view->threads, report);
     report_add_field(report, "events", "Events", UNIT_COUNT, value_integer((int64_t)view->count));
     struct table *table = report_add_table(report, "events", "", columns, COUNT_OF(columns));
     table->next_row = next_row;
@@ -156,11 +188,12 @@ static void destroy(void *state)
     struct events *view = state;
     spool_reader_deinit(&view->reader);
     spool_deinit(&view->spool);
+    map_deinit(&view->threads);
     buffer_deinit(&view->record);
     buffer_deinit(&view->activity);
     free(view);
 }
 
 const struct view events_view = {
-    "events", "every event with its fields, in time order", VIEW_EVENT_FILTERS, start, finish, check, destroy,
+    "events", "every event with its fields, in time order", VIEW_EVENT_FILTERS | VIEW_TIME_RANGE | VIEW_THREADS, start, finish, check, destroy,
 };

@@ -79,7 +79,7 @@ static void add_summary(const struct gc *view, bool known, struct report *report
     report_add_field(report, "background", "Background", UNIT_COUNT, count_if(known, (uint64_t)all.background));
     report_add_field(report, "pause_total_ms", "Paused in all", UNIT_MS, number_if(known, all.pause_ms));
     report_add_field(report, "pause_percent", "Of the recording", UNIT_PERCENT,
-                     known ? value_percent(all.pause_ms, ns_to_ms(view->trace->end_ns)) : value_none());
+                     known ? value_percent(all.pause_ms, ns_to_ms(trace_duration_ns(view->trace))) : value_none());
     report_add_field(report, "pause_max_ms", "Longest pause", UNIT_MS,
                      number_if(known, number_list_percentile(&all.pauses_ms, 100)));
     report_add_field(report, "peak_heap_bytes", "Peak heap", UNIT_BYTES, count_if(all.peak_before, all.peak_before));
@@ -89,7 +89,7 @@ static void add_summary(const struct gc *view, bool known, struct report *report
                                                          : "workstation"));
     report_add_field(report, "heaps", collections->is_server ? "Heaps" : NULL, UNIT_COUNT,
                      count_if(collections->heaps, collections->heaps));
-    report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(view->trace->end_ns));
+    report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(trace_duration_ns(view->trace)));
 }
 
 static void warn_of_unfinished(const struct collections *collections, struct report *report)
@@ -126,7 +126,7 @@ static void add_collection_rows(struct table *table, const struct collections *c
 static struct table *add_collections_table(struct report *report, const char *name, const char *title)
 {
     static const struct column columns[] = {
-        {"number", "GC", UNIT_ID, ROLE_KEY},
+        {"number", "GC", UNIT_ID},
         {"start_ms", "Start", UNIT_TIME_MS},
         {"generation", "Gen", UNIT_ID},
         {"reason", "Reason", UNIT_TEXT},
@@ -268,5 +268,5 @@ static struct report *finish(void *state)
 }
 
 const struct view gc_view = {
-    "gc", "each garbage collection, with its reason, pause and sizes", 0, start, finish, .destroy = free,
+    "gc", "each garbage collection, with its reason, pause and sizes", VIEW_TIME_RANGE, start, finish, .destroy = free,
 };

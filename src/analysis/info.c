@@ -24,8 +24,8 @@ static void add_summary(const struct info *info, struct report *report)
         bool is_detail; // an overview's text leaves it out
     } fields[] = {
         {{"app", "App", UNIT_TEXT, value_text(recording->app)}},
-        {{"pid", "Process", UNIT_ID, value_integer(trace->header.pid)}},
-        {{"command", "Command", UNIT_TEXT, value_text(recording->command)}, true},
+        {{"pid", "Process", UNIT_ID, trace->imported.format ? value_none() : value_integer(trace->header.pid)}},
+        {{"command", "Command", UNIT_TEXT, value_text(info->options->redact ? NULL : recording->command)}, true},
         {{"runtime", "Runtime", UNIT_TEXT, value_text(recording->runtime)}},
         {{"os", "System", UNIT_TEXT, value_text(recording->system)}, true},
         {{"architecture", "Architecture", UNIT_TEXT, value_text(recording->architecture)}, true},
@@ -40,6 +40,8 @@ static void add_summary(const struct info *info, struct report *report)
                          ? arena_strdup(&report->arena, format_utc(trace->header.start_unix_ns).text)
                          : NULL)}},
         {{"duration_ms", "Duration", UNIT_MS, value_ms(trace->end_ns)}},
+        {{"files", trace->source_count > 1 ? "Files, end to end" : NULL, UNIT_COUNT, value_integer((int64_t)trace->source_count)}},
+        {{"imported_from", "Imported from", UNIT_TEXT, value_text(trace->imported.format)}},
         {{"recorded_by", "Recorded by", UNIT_TEXT, value_text(recording->tool)}, true},
         {{"profiles", "Profiles", UNIT_TEXT, value_text(recording->profiles)}},
         {{"providers", "Providers", UNIT_TEXT, value_text(recording->providers)}, true},

@@ -73,5 +73,5 @@ static struct report *finish_gc_and_alloc(void *state)
     return report;
 }
 
-const struct view overview = {"overview", NULL, 0, start_overview, finish_overview, .destroy = destroy};
+const struct view overview = {"overview", NULL, VIEW_TIME_RANGE, start_overview, finish_overview, .destroy = destroy};
 const struct view gc_and_alloc_view = {"gc", NULL, 0, start_gc_and_alloc, finish_gc_and_alloc, .destroy = destroy};

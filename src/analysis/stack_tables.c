@@ -1,6 +1,9 @@
 #include "analysis/stack_tables.h"
 
 #include "analysis/naming.h"
+#include "analysis/over_time.h"
+#include "base/sparkline.h"
+#include "base/units.h"
 #include "model/csharp_name.h"
 
 // The hot path goes on while one callee has this much of its caller's weight.
@@ -42,12 +45,13 @@ static struct method_names method_names_build(const struct profile *profile)
 enum { WEIGHT_COLUMNS = 10 };
 
 // The columns that both tables begin with. A tree leads with the total, and a flat list with a method's own weight.
-static void describe_weights(enum unit unit, bool is_tree, struct column *columns)
+static void describe_weights(const struct profile *profile, bool is_tree, struct column *columns)
 {
-    const struct column self[] = {{"self_percent", "Self", UNIT_PERCENT, ROLE_RATIO},
-                                  {"self", is_tree ? NULL : "", unit, ROLE_ADDITIVE}};
-    const struct column total[] = {{"total_percent", "Total", UNIT_PERCENT, ROLE_RATIO},
-                                   {"total", "", unit, ROLE_ADDITIVE}};
+    const char *own = profile->is_sampled ? "samples" : NULL, *all = profile->is_sampled ? "total_samples" : NULL;
+    const struct column self[] = {{"self_percent", "Self", UNIT_PERCENT, ROLE_RATIO, own},
+                                  {"self", is_tree ? NULL : "", profile->unit, ROLE_ADDITIVE, own}};
+    const struct column total[] = {{"total_percent", "Total", UNIT_PERCENT, ROLE_RATIO, all},
+                                   {"total", "", profile->unit, ROLE_ADDITIVE, all}};
     const struct column rest[] = {{"samples", NULL, UNIT_COUNT, ROLE_ADDITIVE},
                                   {"total_samples", NULL, UNIT_COUNT, ROLE_ADDITIVE},
                                   {"short_name", "Method", UNIT_TEXT, ROLE_DETAIL},
@@ -76,22 +80,129 @@ static void fill_weights(const struct profile *profile, const struct method_name
     *rest = value_text(method_parameters(method));
 }
 
+struct ranked_method {
+    const struct call_weights *weights;
+    uint32_t id;
+};
+
+static int compare_methods(const void *left, const void *right)
+{
+    const struct ranked_method *a = left, *b = right;
+    int order = COMPARE(b->weights->self, a->weights->self);
+    order = order ? order : COMPARE(b->weights->total, a->weights->total);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+// The ids of the methods that have any weight, heaviest first.
+static void rank_methods(const struct profile *profile, const struct call_weights *weights, struct frame_list *out)
+{
+    AUTO_ARRAY ARRAY(struct ranked_method) ranking = {0};
+    for (uint32_t id = 1; id < method_table_limit(&profile->methods); id++)
+        if (weights[id].total_count || weights[id].total > 0)
+            *array_push(&ranking) = (struct ranked_method){&weights[id], id};
+    array_sort(&ranking, compare_methods);
+    array_each (method, &ranking)
+        *array_push(out) = method->id;
+}
+
+static struct table *add_flat_table(const struct profile *profile, const struct call_weights *weights, const struct column *columns,
+                                    const char *name, const char *title, struct report *report)
+{
+    SCOPED(method_names) struct method_names names = method_names_build(profile);
+    AUTO_ARRAY struct frame_list ranking = {0};
+    rank_methods(profile, weights, &ranking);
+    struct table *table = report_add_table(report, name, title, columns, WEIGHT_COLUMNS);
+    array_each (id, &ranking) {
+        struct value row[WEIGHT_COLUMNS];
+        fill_weights(profile, &names, *id, &weights[*id], false, row);
+        table_add_row(table, row);
+    }
+    return table;
+}
+
 void stack_tables_add_methods(const struct call_tree *tree, const char *title, struct report *report)
 {
-    const struct profile *profile = tree->profile;
-    SCOPED(method_names) struct method_names names = method_names_build(profile);
     AUTO_FREE struct call_weights *weights = call_tree_by_method(tree);
     struct column columns[WEIGHT_COLUMNS];
-    describe_weights(profile->unit, false, columns);
-    struct table *table = report_add_table(report, "methods", title, columns, COUNT_OF(columns));
-    for (uint32_t id = 1; id < method_table_limit(&profile->methods); id++) {
-        struct value row[WEIGHT_COLUMNS];
-        fill_weights(profile, &names, id, &weights[id], false, row);
-        if (weights[id].total_count || weights[id].total > 0)
-            table_add_row(table, row);
+    describe_weights(tree->profile, false, columns);
+    add_flat_table(tree->profile, weights, columns, "methods", title, report);
+}
+
+// Each stack counts once for a neighbour, however often the two meet in it.
+static struct call_weights *weigh_neighbours(const struct call_tree *tree, const bool *matches, bool are_callers)
+{
+    const struct stack_table *stacks = &tree->profile->stacks;
+    uint32_t limit = method_table_limit(&tree->profile->methods);
+    struct call_weights *weights = xcalloc(limit, sizeof *weights);
+    AUTO_FREE uint32_t *meetings = xcalloc(limit, sizeof *meetings);
+    for (struct call_walk walk = {tree}; call_walk_next(&walk);) {
+        struct stack_node node = stack_table_node(stacks, walk.stack);
+        uint32_t caller = node.caller ? stack_table_node(stacks, node.caller).frame : 0;
+        uint32_t neighbour = are_callers ? caller : node.frame;
+        if (!caller || matches[neighbour] || !matches[are_callers ? node.frame : caller])
+            continue;
+        if (walk.leaving) {
+            meetings[neighbour]--;
+            continue;
+        }
+        const struct call_weights *passing = &tree->nodes[walk.stack].weights;
+        weights[neighbour].self += passing->self;
+        weights[neighbour].self_count += passing->self_count;
+        if (!meetings[neighbour]++) {
+            weights[neighbour].total += passing->total;
+            weights[neighbour].total_count += passing->total_count;
+        }
     }
+    return weights;
+}
+
+void stack_tables_add_neighbours(const struct call_tree *tree, const bool *matches, bool are_callers, const char *pattern, struct report *report)
+{
+    AUTO_FREE struct call_weights *weights = weigh_neighbours(tree, matches, are_callers);
+    struct column columns[WEIGHT_COLUMNS];
+    describe_weights(tree->profile, false, columns);
+    columns[0].title = columns[1].title = NULL; // self
+    const char *title = arena_printf(&report->arena, "%s of %s", are_callers ? "Callers" : "Callees", pattern);
+    struct table *table = add_flat_table(tree->profile, weights, columns, are_callers ? "callers" : "callees", title, report);
     table_sort(table, (size_t)table_find_column(table, "total"));
-    table_sort(table, (size_t)table_find_column(table, "self"));
+}
+
+// Text has room for a few windows as figures. It always has them as a sparkline.
+static void describe_windows(const struct profile *profile, size_t windows, struct arena *arena, struct column *columns)
+{
+    enum { MOST_IN_TEXT = 8 };
+    columns[0] = (struct column){"trend", "Self over time", UNIT_TEXT};
+    for (size_t window = 0; window < windows; window++) {
+        struct formatted start = format_duration(profile->origin_ns + (int64_t)window * profile->bucket_ns);
+        columns[1 + window] = (struct column){arena_printf(arena, "self_%zu", window + 1),
+                                              windows > MOST_IN_TEXT ? NULL : arena_printf(arena, "at %s", start.text),
+                                              profile->unit, ROLE_ADDITIVE};
+        columns[1 + windows + window] = (struct column){arena_printf(arena, "total_%zu", window + 1), NULL, profile->unit, ROLE_ADDITIVE};
+    }
+}
+
+void stack_tables_add_windows(const struct call_tree *tree, size_t windows, struct report *report)
+{
+    const struct profile *profile = tree->profile;
+    size_t added = 1 + 2 * windows;
+    AUTO_FREE struct call_weights *weights = call_tree_by_method(tree);
+    AUTO_FREE double *self = over_time_by_method(profile, windows, false);
+    AUTO_FREE double *total = over_time_by_method(profile, windows, true);
+    AUTO_ARRAY struct frame_list ranking = {0};
+    rank_methods(profile, weights, &ranking);
+
+    AUTO_FREE struct column *columns = xcalloc(added, sizeof *columns);
+    AUTO_ARRAY ARRAY(struct value) cells = {0};
+    describe_windows(profile, windows, &report->arena, columns);
+    array_each (id, &ranking) {
+        SCOPED(buffer) struct buffer trend = {0};
+        sparkline_put(&trend, self + *id * windows, windows);
+        *array_push(&cells) = value_text(arena_strdup(&report->arena, buffer_text(&trend)));
+        for (size_t i = 0; i < 2 * windows; i++)
+            *array_push(&cells) = value_number((i < windows ? self : total)[*id * windows + i % windows]);
+    }
+    struct table *table = report_find_table(report, "methods");
+    table_insert_columns(table, (size_t)table_find_column(table, "short_name"), columns, added, cells.items);
 }
 
 struct branch {
@@ -133,7 +244,7 @@ void stack_tables_add_tree(const struct call_tree *tree, size_t branch_limit, st
     SCOPED(method_names) struct method_names names = method_names_build(profile);
     AUTO_FREE bool *chosen = choose_nodes(tree, branch_limit);
     struct column columns[WEIGHT_COLUMNS + 2] = {[WEIGHT_COLUMNS] = {"depth", NULL, UNIT_ID}, {"hot", NULL, UNIT_TEXT}};
-    describe_weights(profile->unit, true, columns);
+    describe_weights(profile, true, columns);
     struct table *table = report_add_table(report, "tree", "Call tree (* is the hot path)", columns, COUNT_OF(columns));
     table->is_tree = true;
 

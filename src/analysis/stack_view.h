@@ -8,7 +8,11 @@ struct stack_view {
     struct trace *trace;
     const struct view_options *options;
     struct profile gathered; // by the trace's stacks, until stack_view_name
-    struct profile profile;  // named
+    struct profile profile; // named and filtered
+    uint64_t offered_count; // samples of the whole recording, selected or not
+    double unfiltered_total;
+    uint64_t unfiltered_count;
+    struct report *notes; // warnings about the filters
     struct timeline timeline;
     bool has_timeline;
 };
@@ -29,5 +33,8 @@ void stack_view_name(struct stack_view *view, const char *name, stack_picker *pi
 // Starts the report: the total, and the warnings for cut stacks and unnamed frames.
 struct report *stack_view_report(const struct stack_view *view, const char *title, const char *total_title);
 
-// Adds the table `methods`, and with --tree the table `tree` before it.
+// Adds the table `methods`, grouped as asked; before it `callers`, `callees` and `tree`, if asked; and `over_time`.
 void stack_view_add_methods(const struct stack_view *view, struct report *report, const char *title);
+
+// Whether the user asked for a tree, groups, neighbours or windows, which then come before a view's own tables.
+bool stack_view_asks_for_shape(const struct stack_view *view);

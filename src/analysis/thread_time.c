@@ -1,5 +1,6 @@
 // The views `cpu` and `wall`: the same samples, without and with the threads that wait.
 #include "analysis/stack_view.h"
+#include "decode/imported.h"
 #include "decode/layouts.h"
 #include "decode/thread_samples.h"
 #include "decode/waits.h"
@@ -15,7 +16,9 @@ struct picking {
 static void *start(struct trace *trace, const struct view_options *options)
 {
     struct stack_view *view = stack_view_create(trace, options, UNIT_MS, 0);
+    view->gathered.is_sampled = true;
     thread_samples_listen(trace, stack_view_sink(view));
+    imported_listen_for_time(trace, stack_view_sink(view));
     return view;
 }
 
@@ -41,13 +44,13 @@ static uint32_t pick(void *context, struct namer *namer, const struct profile_ro
     uint32_t stack = row->stack;
     while (stack && method_is_safe_point(namer_leaf(namer, stack)))
         stack = stack_table_node(&view->trace->stacks, stack).caller;
-    bool waits = is_waiting(picking, namer, stack);
+    bool waits = profile_facets(&view->gathered, row).kind == SAMPLE_WAITING || is_waiting(picking, namer, stack);
     picking->waiting_ms += waits ? row->weight : 0;
     if (waits && picking->drops_waits)
         return STACK_DROPPED;
 
     stack = namer_stack(namer, stack);
-    if (!view->options->marks_leaves)
+    if (!view->options->marks_leaves || view->trace->imported.is_foreign)
         return stack;
     struct method leaf = MARKER_METHOD(waits ? "UNMANAGED_CODE_TIME" : "CPU_TIME");
     return stack_table_push(&view->profile.stacks, stack, method_table_add(&view->profile.methods, leaf));
@@ -65,10 +68,14 @@ static double name_samples(struct stack_view *view, const char *name, bool drops
     return picking.waiting_ms;
 }
 
-// Returns whether there are samples.
+// Returns whether there are samples of the runtime's.
 static bool explain_absence(const struct stack_view *view, const char *profile, struct report *report)
 {
-    if (view->gathered.count)
+    if (view->offered_count && view->trace->imported.is_foreign) {
+        report_warn(report, "imported", "these are another profiler's stacks, as it weighed them. The file does not say whether that is CPU time");
+        return false;
+    }
+    if (view->offered_count)
         return true;
     if (recording_covers(&view->trace->recording, SAMPLER_PROVIDER, 0, 0) == COVERAGE_ON)
         report_warn(report, "no-samples", "the sampler was on, but the recording ended before it took a sample");
@@ -116,7 +123,7 @@ static struct report *finish_as_recorded(void *state)
     if (recording_has_profile(&view->trace->recording, "cpu-sampling"))
         return finish_cpu(view);
     struct report *report = finish_wall(view);
-    if (view->gathered.count)
+    if (view->gathered.count && !view->trace->imported.is_foreign)
         report_warn(report, "includes-waiting",
                     "this is the time of every thread, asleep or not, as in Microsoft's tools. For CPU time, use the "
                     "`cpu` view of `clrlens report`");

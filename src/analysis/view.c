@@ -1,6 +1,12 @@
 #include "analysis/view.h"
 
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <strings.h>
+
 #include "base/text.h"
+
+const struct view main_view = {"main"};
 
 const struct view *const named_views[] = {
     &info_view,       &cpu_view,          &wall_view,       &gc_view,         &alloc_view, &events_view,
@@ -9,10 +15,10 @@ const struct view *const named_views[] = {
 
 static const struct {
     const char *noun;
-    const struct view *overview;
+    const struct view *overview, *main;
 } input_kinds[] = {
-    [INPUT_TRACE] = {"a trace", &overview},
-    [INPUT_HEAP] = {"a heap snapshot", &heap_overview},
+    [INPUT_TRACE] = {"a trace", &overview, &cpu_view},
+    [INPUT_HEAP] = {"a heap snapshot", &heap_overview, &heap_types_view},
 };
 
 struct error *view_find(const char *name, const struct view **out)
@@ -32,7 +38,7 @@ struct error *view_find(const char *name, const struct view **out)
 struct error *view_for_input(const struct view *asked, enum input_kind kind, const char *input_name,
                              const struct view **out)
 {
-    *out = asked == &overview ? input_kinds[kind].overview : asked;
+    *out = asked == &overview ? input_kinds[kind].overview : asked == &main_view ? input_kinds[kind].main : asked;
     SCOPED(buffer) struct buffer names = {0};
     for (const struct view *const *view = named_views; *view && (*out)->reads != kind; view++) {
         if ((*view)->reads != kind)
@@ -48,20 +54,52 @@ struct error *view_for_input(const struct view *asked, enum input_kind kind, con
                       "its views are: %s", buffer_text(&names));
 }
 
-static bool has_warning(const struct report *report, const char *code)
-{
-    array_each (warning, &report->warnings)
-        if (text_equal(warning->code, code))
-            return true;
-    return false;
-}
-
 bool report_is_not_recorded(const struct report *report)
 {
-    return has_warning(report, WARNING_NOT_RECORDED);
+    return report_find_warning(report, WARNING_NOT_RECORDED);
 }
 
 bool report_is_incomplete(const struct report *report)
 {
-    return has_warning(report, WARNING_INCOMPLETE);
+    return report_find_warning(report, WARNING_INCOMPLETE);
+}
+
+static bool is_thread(const char *wanted, const struct trace *trace, uint64_t thread)
+{
+    char *end;
+    const char *name = recording_thread_name(&trace->recording, thread);
+    bool is_id = strtoull(wanted, &end, text_starts_with(wanted, "0x") ? 16 : 10) == thread && end > wanted && !*end;
+    // The kernel keeps 15 bytes of a name.
+    return is_id || (name && (fnmatch(wanted, name, FNM_CASEFOLD | FNM_NOESCAPE) == 0 ||
+                              (strlen(name) == 15 && strncasecmp(wanted, name, 15) == 0)));
+}
+
+bool view_selects_thread(const struct view_options *options, const struct trace *trace, uint64_t thread)
+{
+    for (size_t i = 0; i < options->threads.count; i++)
+        if (is_thread(options->threads.items[i], trace, thread))
+            return true;
+    return !options->threads.count;
+}
+
+void view_warn_of_threads(const struct view_options *options, const struct trace *trace, const struct map *threads, struct report *report)
+{
+    enum { EXAMPLES = 6 };
+    for (size_t i = 0; i < options->threads.count; i++) {
+        SCOPED(buffer) struct buffer examples = {0};
+        struct suggestion near = {.typed = options->threads.items[i]};
+        size_t position = 0, count = 0;
+        bool matched = false;
+        for (struct map_slot thread; map_next(threads, &position, &thread); count++) {
+            const char *name = recording_thread_name(&trace->recording, thread.key);
+            matched |= is_thread(near.typed, trace, thread.key);
+            if (name)
+                suggestion_offer(&near, name);
+            if (count < EXAMPLES)
+                buffer_printf(&examples, "%s%" PRIu64 "%s%s", count ? ", " : "", thread.key, name ? " " : "", name ? name : "");
+        }
+        if (!matched && count)
+            report_warn(report, "no-match", "--thread '%s' matches no thread here. %s %s", near.typed,
+                        near.best ? "The nearest is" : "Among them are", near.best ? near.best : buffer_text(&examples));
+    }
 }

@@ -1,6 +1,7 @@
 // A view folds one input, such as the events of one pass over a trace, into a report. Each has a file of its own, and a
 // row in view.c.
 #pragma once
+#include "analysis/stack_filter.h"
 #include "decode/trace.h"
 #include "model/heap_graph.h"
 #include "model/profile.h"
@@ -20,6 +21,12 @@ struct view_options {
     bool raw_names;   // as the runtime spells them, not as C# does
     bool tree;
     struct name_list providers, events; // filters of the `events` view
+    bool redact; // leave out arguments, query strings, SQL literals, messages and the contents of strings
+
+    struct selection_request selection;
+    struct name_list threads; // ids, or names in which * stands for any text
+    struct stack_filters filters;
+    int64_t interval_ns; // a column for each window of this length; or 0
 
     // For the views of a heap.
     const char *type; // see heap_match_types
@@ -29,6 +36,7 @@ struct view_options {
     bool has_generation, pinned;
 
     // For exports.
+    bool is_export;
     bool keeps_timeline;
     bool marks_leaves; // with dotnet-trace's CPU_TIME and UNMANAGED_CODE_TIME
 };
@@ -37,6 +45,8 @@ struct view_options {
 enum view_feature {
     VIEW_STACKS = 1 << 0,
     VIEW_EVENT_FILTERS = 1 << 1,
+    VIEW_TIME_RANGE = 1 << 2, // which VIEW_STACKS implies, as it does the next
+    VIEW_THREADS = 1 << 3,
     VIEW_TREE = 1 << 8, // --tree and the exports, for a view of something other than call stacks
     VIEW_TYPE_FILTER = 1 << 9,
     VIEW_OBJECT_FILTERS = 1 << 10,
@@ -75,6 +85,9 @@ extern const struct view *const named_views[];
 // All that a trace holds, briefly. For any other input, view_for_input makes this that kind's overview.
 extern const struct view overview;
 
+// What `diff` compares unless told. view_for_input makes it `cpu` for a trace, and so on.
+extern const struct view main_view;
+
 // `gc` and `alloc`, in full.
 extern const struct view gc_and_alloc_view;
 
@@ -93,3 +106,9 @@ bool report_is_not_recorded(const struct report *report);
 
 // Whether it comes from a heap that lacks objects or references, which makes the exit code 2.
 bool report_is_incomplete(const struct report *report);
+
+// Whether --thread lets `thread` through. Its name is known for certain only once the trace has finished.
+bool view_selects_thread(const struct view_options *options, const struct trace *trace, uint64_t thread);
+
+// Says that --thread matched none of `threads`, the keys of a map.
+void view_warn_of_threads(const struct view_options *options, const struct trace *trace, const struct map *threads, struct report *report);

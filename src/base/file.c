@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -135,6 +136,26 @@ bool file_same(const char *a, const char *b)
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool file_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct error *file_list_folder(const char *path, struct interner *out)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, alphasort);
+    if (count < 0)
+        return error_errno(ERROR_INPUT, errno, "cannot list %s", path);
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            interner_add_text(out, entries[i]->d_name);
+        free(entries[i]);
+    }
+    return NULL;
 }
 
 unsigned file_terminal_width(int fd)

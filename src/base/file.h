@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/interner.h"
 
 // `AUTO_CLOSE int fd = -1` is closed when it leaves scope.
 #define AUTO_CLOSE __attribute__((cleanup(file_close)))
@@ -37,6 +38,11 @@ struct error *file_create_unlinked(int *out_fd);
 
 // Whether two paths lead to the same existing file.
 bool file_same(const char *a, const char *b);
+
+bool file_is_folder(const char *path);
+
+// Adds the names in a folder to `out`, in order, but for hidden ones.
+struct error *file_list_folder(const char *path, struct interner *out);
 
 // The columns of the terminal behind `fd`, or 0 if there is none.
 unsigned file_terminal_width(int fd);

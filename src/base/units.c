@@ -151,8 +151,10 @@ static struct formatted three_digits(double value, const char *unit)
 struct formatted format_duration(int64_t ns)
 {
     double size = fabs((double)ns);
+    if (size < 1000)
+        return formatted("%" PRId64 " %s", ns, ns ? "ns" : "ms");
     if (size < 999.5e3)
-        return ns ? formatted("%.0f us", (double)ns / 1e3) : formatted("0 ms");
+        return three_digits((double)ns / 1e3, "us");
     if (size < 999.5e6)
         return three_digits((double)ns / 1e6, "ms");
     if (size < 2 * MINUTE)

@@ -35,6 +35,7 @@ const struct command clrlens_command = {
         (const struct command *const[]){
             &ps_command,
             &report_command,
+            &diff_command,
             &trace_command,
             &gcdump_command,
             NULL,

@@ -4,53 +4,31 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/view_args.h"
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
 
 enum { OVERVIEW_ROWS = 8 };
 
 // First enum show_format, then enum convert_format but for nettrace.
-static const char *const formats[] = {"text", "json", "csv", "speedscope", "chromium", "pprof", "folded", NULL};
-enum { FIRST_EXPORT = SHOW_CSV + 1 };
+static const char *const formats[] = {"text", "json", "csv", "markdown", "speedscope", "chromium", "pprof", "folded", NULL};
+enum { FIRST_EXPORT = SHOW_MARKDOWN + 1 };
 
 struct report_args {
     struct show_args show;
     int format;
-    struct view_options view;
-    struct text_list providers, events;
+    bool utc;
+    struct view_args view;
 };
 
 static const struct option_spec output_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct report_args, format), "FORMAT",
-     "text (the default), json or csv; for cpu, wall, alloc and heap also speedscope, chromium, pprof or folded",
+     "text (the default), json, csv or markdown; for stacks and heap also speedscope, chromium, pprof or folded",
      .choices = formats},
     {"output", 'o', OPTION_TEXT, offsetof(struct report_args, show.output), "FILE", "write the result there"},
-    {0},
-};
-
-static const struct option_spec stack_options[] = {
-    {"tree", 0, OPTION_FLAG, offsetof(struct report_args, view.tree), NULL,
+    {"tree", 0, OPTION_FLAG, offsetof(struct report_args, view.options.tree), NULL,
      "show the call tree, with the hot path marked; --top counts its branches"},
-    {"raw-names", 0, OPTION_FLAG, offsetof(struct report_args, view.raw_names), NULL,
-     "spell methods as the runtime does, not as C# does"},
-    {0},
-};
-
-static const struct option_spec event_options[] = {
-    {"provider", 0, OPTION_LIST, offsetof(struct report_args, providers), "NAME",
-     "only this provider's events; may be repeated, and * stands for any text"},
-    {"event", 0, OPTION_LIST, offsetof(struct report_args, events), "NAME", "only events of this name or id; likewise"},
-    {0},
-};
-
-static const struct option_spec heap_options[] = {
-    {"type", 0, OPTION_TEXT, offsetof(struct report_args, view.type), "NAME",
-     "only this type: its name, with or without the namespace, or a part of it; * stands for any text"},
-    {"min-size", 0, OPTION_SIZE, offsetof(struct report_args, view.min_size), "SIZE",
-     "only objects at least this large"},
-    {"generation", 0, OPTION_CHOICE, offsetof(struct report_args, view.generation), NULL,
-     "only objects there: a generation, or the large or the pinned object heap", .choices = heap_generation_names},
-    {"pinned", 0, OPTION_FLAG, offsetof(struct report_args, view.pinned), NULL, "only objects that cannot move"},
+    {"utc", 0, OPTION_FLAG, offsetof(struct report_args, utc), NULL, "give times by the wall clock, as --from and --to take them"},
     {0},
 };
 
@@ -84,35 +62,50 @@ static void advise(struct report *report, enum input_kind kind, const char *path
     report->advice = arena_strdup(&report->arena, buffer_text(&advice));
 }
 
-struct error *report_file(const char *path, const struct view *view, const struct view_options *given,
-                          const struct show_args *shown, struct invocation *call)
+static struct name_list behind_first(struct name_list paths)
+{
+    return (struct name_list){paths.items + 1, paths.count - 1};
+}
+
+static struct error *report_files(struct name_list paths, const struct view *view, const struct view_options *given,
+                                  const struct show_args *shown, bool utc, struct invocation *call)
 {
     struct show_args show = *shown;
-    if (view == &overview && show.format == SHOW_TEXT && !show.top)
+    if (view == &overview && show_row_limit(&show) != SIZE_MAX && !show.top)
         show.top = OVERVIEW_ROWS;
     struct view_options options = *given;
     options.row_limit = show_row_limit(&show);
     options.sort = show.sort;
 
+    AUTO(input) struct input *input = NULL;
     AUTO(analysis) struct analysis *analysis = NULL;
-    TRY(report_check_output(path, &show));
-    TRY(analysis_run(path, view, &options, &analysis));
+    TRY(input_open(paths.items[0], &input));
+    TRY(analysis_run_on(input, behind_first(paths), view, &options, &analysis));
     if (view == &overview)
-        advise(analysis->report, analysis->view->reads, path);
+        advise(analysis->report, analysis->view->reads, paths.count > 1 ? "-" : paths.items[0]);
+    show.start_unix_ns = utc && analysis->trace && paths.count == 1 ? analysis->trace->header.start_unix_ns : 0;
+    if (utc && !show.start_unix_ns)
+        return error_create(ERROR_INPUT, "--utc needs a single trace, with a wall clock");
     TRY(show_report(analysis->report, &show));
     call->exit_code = analysis->exit_code;
     return analysis_check(analysis);
 }
 
-static struct error *export_stacks(const char *path, const struct view *view, const struct report_args *args,
-                                   struct invocation *call)
+struct error *report_file(const char *path, const struct view *view, const struct view_options *given,
+                          const struct show_args *shown, struct invocation *call)
 {
-    if ((args->view.tree && !view->profile) || args->show.top || args->show.sort || args->show.table)
-        return error_create(ERROR_INPUT,
-                            "--format %s holds every stack: --tree, --top, --sort and --table do not apply",
+    TRY(report_check_output(path, shown));
+    return report_files((struct name_list){&path, 1}, view, given, shown, false, call);
+}
+
+static struct error *export_stacks(struct name_list paths, const struct view *view, const struct report_args *args, struct invocation *call)
+{
+    const struct view_options *options = &args->view.options;
+    if ((options->tree && !view->profile) || options->interval_ns || args->utc || args->show.top || args->show.sort || args->show.table)
+        return error_create(ERROR_INPUT, "--format %s holds every stack: --tree, --interval, --utc, --top, --sort and --table do not apply",
                             formats[args->format]);
-    struct conversion conversion = {path, args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT, view,
-                                    args->view};
+    struct conversion conversion = {paths.items[0], args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT, view,
+                                    *options, behind_first(paths)};
     AUTO(report) struct report *notes = NULL;
     TRY(convert_run(&conversion, &notes));
     show_warnings(notes);
@@ -120,57 +113,22 @@ static struct error *export_stacks(const char *path, const struct view *view, co
     return NULL;
 }
 
-// An option that is accepted does its job.
-static struct error *check_features(const struct view *view, const struct report_args *args)
-{
-    const struct {
-        bool is_used;
-        const char *option;
-        unsigned feature; // any one of these
-    } uses[] = {
-        {args->view.tree, "--tree", VIEW_STACKS | VIEW_TREE},
-        {args->format >= FIRST_EXPORT, "this --format", VIEW_STACKS | VIEW_TREE},
-        {args->providers.count > 0, "--provider", VIEW_EVENT_FILTERS},
-        {args->events.count > 0, "--event", VIEW_EVENT_FILTERS},
-        {args->view.type != NULL, "--type", VIEW_TYPE_FILTER},
-        {args->view.min_size > 0, "--min-size", VIEW_OBJECT_FILTERS},
-        {args->view.has_generation, "--generation", VIEW_OBJECT_FILTERS},
-        {args->view.pinned, "--pinned", VIEW_OBJECT_FILTERS},
-    };
-    for (size_t i = 0; i < COUNT_OF(uses); i++) {
-        if (!uses[i].is_used || view->features & uses[i].feature)
-            continue;
-        SCOPED(buffer) struct buffer names = {0};
-        for (const struct view *const *other = named_views; *other; other++)
-            if ((*other)->features & uses[i].feature)
-                buffer_printf(&names, "%s%s", names.size ? ", " : "", (*other)->name);
-        return error_hint(error_create(ERROR_INPUT, "%s does not apply to the %s view", uses[i].option, view->name),
-                          "it is for these views: %s", buffer_text(&names));
-    }
-    return NULL;
-}
-
 static struct error *run(void *arguments, struct invocation *call)
 {
     struct report_args *args = arguments;
-    const char *path = call->operands.items[0];
-    const struct view *view = args->view.tree || args->format >= FIRST_EXPORT ? &cpu_view : &overview;
-    if (call->operands.count > 1)
-        TRY(view_find(call->operands.items[1], &view));
-    args->view.has_generation = args->view.generation >= 0;
-    TRY(check_features(view, args));
-    args->view.providers = (struct name_list){args->providers.items, args->providers.count};
-    args->view.events = (struct name_list){args->events.items, args->events.count};
-    if (args->format >= FIRST_EXPORT)
-        return export_stacks(path, view, args, call);
+    SCOPED(view_request) struct view_request request = {&args->view, call->operands, .is_export = args->format >= FIRST_EXPORT};
+    TRY(view_request_settle(&request, &overview));
+    for (size_t i = 0; i < request.paths.count; i++)
+        TRY(report_check_output(request.paths.items[i], &args->show));
+    if (request.is_export)
+        return export_stacks(request.paths, request.view, args, call);
     args->show.format = (enum show_format)args->format;
-    return report_file(path, view, &args->view, &args->show, call);
+    return report_files(request.paths, request.view, &args->view.options, &args->show, args->utc, call);
 }
 
 static void describe(struct buffer *out)
 {
-    buffer_puts(out, "FILE is a .nettrace or .gcdump, plain, gzip or zip; - is standard input. With no view, an "
-                     "overview.\n\nViews:\n");
+    buffer_puts(out, "FILE is told by its content, and may be gzip or zip; - is standard input. Several traces are laid end to\nend. With no view, an overview.\n\nViews:\n");
     for (const struct view *const *view = named_views; *view; view++)
         help_put_entry(out, (*view)->name, (*view)->summary);
 }
@@ -178,23 +136,22 @@ static void describe(struct buffer *out)
 const struct command report_command = {
     .name = "report",
     .summary = "explain a recording",
-    .operands = "FILE [VIEW]",
+    .operands = "FILE... [VIEW]",
     .min_operands = 1,
-    .max_operands = 2,
+    .max_operands = SIZE_MAX,
     .describe = describe,
     .groups = (const struct option_group[]){{"Output", output_options},
                                             {NULL, show_table_options, offsetof(struct report_args, show)},
-                                            {"Stacks", stack_options},
-                                            {"Events", event_options},
-                                            {"Heaps", heap_options},
-                                            {0}},
+                                            VIEW_OPTION_GROUPS(offsetof(struct report_args, view)),
+{0}},
     .details = "Examples:\n"
                "  clrlens report trace.nettrace\n"
                "  clrlens report trace.nettrace cpu --tree\n"
+               "  clrlens report trace.nettrace cpu --my-code --from 12s --to 15s\n"
                "  clrlens report trace.nettrace gc --sort pause_ms\n"
                "  clrlens report trace.nettrace events --event ExceptionThrown --format json\n"
                "  clrlens report heap.gcdump roots --type Order\n",
     .args_size = sizeof(struct report_args),
-    .defaults = &(const struct report_args){.view.generation = -1},
+    .defaults = &(const struct report_args){.view = VIEW_ARGS_DEFAULTS},
     .run = run,
 };

@@ -1,12 +1,13 @@
 #include "cli/show.h"
 
+#include "analysis/utc.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "render/render.h"
 
 enum { TEXT_ROWS = 20 };
 
-static const char *const formats[] = {"text", "json", "csv", NULL};
+static const char *const formats[] = {"text", "json", "csv", "markdown", NULL};
 
 const struct option_spec show_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct show_args, format), NULL, "the result's format (text)",
@@ -27,7 +28,7 @@ size_t show_row_limit(const struct show_args *args)
 {
     if (args->top)
         return (size_t)args->top;
-    return args->format == SHOW_TEXT && !args->is_listing ? TEXT_ROWS : SIZE_MAX;
+    return (args->format == SHOW_TEXT || args->format == SHOW_MARKDOWN) && !args->is_listing ? TEXT_ROWS : SIZE_MAX;
 }
 
 // The tables of a report and of its sections.
@@ -109,6 +110,8 @@ struct error *show_arrange(struct report *report, const struct show_args *args)
 struct error *show_report(struct report *report, const struct show_args *args)
 {
     TRY(show_arrange(report, args));
+    if (args->start_unix_ns)
+        report_add_utc(report, args->start_unix_ns);
     if (args->format == SHOW_CSV && !report->tables.count)
         return error_hint(error_create(ERROR_INPUT, "this result has no table to write as CSV"), "use --format json");
 
@@ -118,6 +121,8 @@ struct error *show_report(struct report *report, const struct show_args *args)
     struct text_style style = {width, width && console_allows_colour(), args->is_listing && !width};
     if (args->format == SHOW_TEXT)
         render_text(report, &style, out);
+    else if (args->format == SHOW_MARKDOWN)
+        render_markdown(report, out);
     else if (args->format == SHOW_JSON)
         render_json(report, out);
     else

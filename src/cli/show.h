@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "model/report.h"
 
-enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_CSV };
+enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_CSV, SHOW_MARKDOWN };
 
 struct show_args {
     enum show_format format;
@@ -13,6 +13,7 @@ struct show_args {
     int64_t top; // 0 if not given
 
     // Set by the command, not by an option.
+    int64_t start_unix_ns; // if not 0, times are also given by the wall clock
     bool is_listing; // text has every row, and nothing but the rows unless it goes to a terminal
 };
 

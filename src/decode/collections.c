@@ -246,11 +246,19 @@ static bool wants(void *context, const struct event_type *type)
 
 static void finish(void *context)
 {
-    struct collections *result = &((struct decoder *)context)->result;
+    struct decoder *decoder = context;
+    struct collections *result = &decoder->result;
     size_t kept = 0;
     array_each (gc, &result->all)
+        if (selection_holds(&decoder->trace->selection, gc->start_ns))
         *(gc->has_sizes && gc->has_resumed ? &result->all.items[kept++] : array_push(&result->unfinished)) = *gc;
     result->all.count = kept;
+}
+
+static void forget_process(void *context)
+{
+    struct decoder *decoder = context;
+    *decoder = (struct decoder){decoder->result, decoder->trace};
 }
 
 static void destroy(void *context)
@@ -265,7 +273,7 @@ const struct collections *collections_listen(struct trace *trace)
 {
     struct decoder *decoder = NEW(struct decoder);
     decoder->trace = trace;
-    trace_listen(trace, &(struct listener){decoder, wants, on_event, finish, destroy, .ordered = true});
+    trace_listen(trace, &(struct listener){decoder, wants, on_event, finish, destroy, .boundary = forget_process, .ordered = true});
     return &decoder->result;
 }
 

@@ -42,7 +42,7 @@ struct collections {
     bool is_server;
 };
 
-// The result belongs to the trace, and is ready once that has finished.
+// The result belongs to the trace. Once that has finished, it holds the collections that began in the selected time.
 const struct collections *collections_listen(struct trace *trace);
 
 // As PerfView names them: "AllocSmall", "Induced".

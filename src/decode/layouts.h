@@ -8,6 +8,7 @@
 #define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 #define PRIVATE_PROVIDER "Microsoft-Windows-DotNETRuntimePrivate"
 #define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
+#define IMPORT_PROVIDER "Clrlens-Import" // never in a file: see decode/imported.h
 #define EVENTPIPE_PROVIDER "Microsoft-DotNETCore-EventPipe"
 
 // Providers whose ids are fixed. An EventSource's ids vary between runtimes, so its events are matched by name.
@@ -18,6 +19,7 @@ enum known_provider {
     FROM_SAMPLER = 4 << 16,
     FROM_EVENTPIPE = 5 << 16,
     FROM_CLRLENS = 6 << 16,
+    FROM_IMPORT = 7 << 16,
 };
 
 // `event_type.known` is the provider plus the id, for every event of those providers. These are the ones in use.
@@ -59,6 +61,8 @@ enum known_event {
 
     EVENT_THREAD_SAMPLE = FROM_SAMPLER + 0,
     EVENT_PROCESS_INFO = FROM_EVENTPIPE + 1,
+    EVENT_IMPORTED_TIME = FROM_IMPORT + 0,
+    EVENT_IMPORTED_BYTES = FROM_IMPORT + 1,
 
     EVENT_RECORDING_STARTED = FROM_CLRLENS + OWN_RECORDING_STARTED,
     EVENT_THREAD_TIMES = FROM_CLRLENS + OWN_THREAD_TIMES,

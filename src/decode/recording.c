@@ -71,6 +71,7 @@ static void learn_runtime(struct recording *recording, const struct event *event
 
 static void note_start(struct recording *recording, const struct event *event)
 {
+    recording->has_begun = true;
     recording->tool = field_text(recording, event, "Tool");
     recording->providers = field_text(recording, event, "Providers");
     learn_field(recording, &recording->app, event, "App");
@@ -122,6 +123,11 @@ const char *recording_thread_name(const struct recording *recording, uint64_t th
 {
     uint32_t name = (uint32_t)map_get(&recording->thread_names, thread);
     return name ? interner_text(&recording->text, name) : NULL;
+}
+
+void recording_name_thread(struct recording *recording, uint64_t thread, const char *name)
+{
+    *map_at(&recording->thread_names, thread) = interner_add_text(&recording->text, name);
 }
 
 // In a comma-separated list, what follows `name` in the next item that starts with it and `separator`. Moves `*list`

@@ -15,7 +15,7 @@ struct recording {
     double cpu_quota;
     uint64_t memory_limit;
     const char *end_reason;
-    bool ended_cleanly;
+    bool has_begun, ended_cleanly; // of the latest of several recordings
     ARRAY(struct warning) notices;
 
     struct map thread_names; // thread -> id in `text`
@@ -28,6 +28,8 @@ void recording_note(struct recording *recording, const struct event *event);
 
 // NULL if the trace does not name it.
 const char *recording_thread_name(const struct recording *recording, uint64_t thread);
+
+void recording_name_thread(struct recording *recording, uint64_t thread, const char *name);
 
 bool recording_has_profile(const struct recording *recording, const char *name);
 

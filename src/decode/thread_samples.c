@@ -59,7 +59,7 @@ __attribute__((noinline)) static uint32_t look_up_run(struct thread_samples *sam
 // Each tick visits the threads in the same order, so the next one is nearly always the one that it was last time.
 static inline struct run *find_run(struct thread_samples *samples, const struct event *event)
 {
-    struct run *runs = samples->runs.items;
+    struct run *runs = samples->runs.count ? samples->runs.items : NULL;
     uint32_t guess = runs ? runs[samples->previous].successor : 0;
     samples->previous = runs && runs[guess].thread == event->thread ? guess : look_up_run(samples, event);
     return &samples->runs.items[samples->previous];
@@ -102,6 +102,8 @@ static void finish(void *context)
     array_each (run, &samples->runs)
         if (run->count)
             end_run(samples, run, run->last_ns + mean_period_ns(samples));
+    samples->runs.count = samples->previous = samples->tick = 0;
+    map_clear(&samples->run_numbers);
 }
 
 static void destroy(void *context)
@@ -116,5 +118,5 @@ void thread_samples_listen(struct trace *trace, struct sample_sink sink)
 {
     struct thread_samples *samples = NEW(struct thread_samples);
     *samples = (struct thread_samples){.trace = trace, .sink = sink};
-    trace_listen(trace, &(struct listener){samples, wants, on_sample, finish, destroy});
+    trace_listen(trace, &(struct listener){samples, wants, on_sample, finish, destroy, .boundary = finish});
 }

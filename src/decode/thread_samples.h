@@ -11,5 +11,8 @@
 // say so.
 enum { SAMPLE_WAS_MANAGED = 1 };
 
+// `sample.kind`: the thread is known to have waited.
+enum { SAMPLE_WAITING = 1 << 8 };
+
 // Each thread's samples reach `sink` in time order, the last of them when the trace finishes.
 void thread_samples_listen(struct trace *trace, struct sample_sink sink);

@@ -48,6 +48,8 @@ static void deliver_ordered(void *context, const struct event *event)
 struct trace *trace_create(void)
 {
     struct trace *trace = NEW(struct trace);
+    trace->is_whole = true;
+    selection_resolve(&trace->selection, 0);
     trace->code = code_map_create();
     trace->code_version = code_map_version(trace->code);
     trace->reorder = (struct reorder){deliver_ordered, trace};
@@ -68,6 +70,7 @@ void trace_destroy(struct trace *trace)
         array_deinit(&type->ordered);
     }
     recording_deinit(&trace->recording);
+    selection_deinit(&trace->selection);
     code_map_destroy(trace->code);
     stack_table_deinit(&trace->stacks);
     array_deinit(&trace->types);
@@ -84,17 +87,40 @@ void trace_listen(struct trace *trace, const struct listener *listener)
     *array_push(&trace->listeners) = *listener;
 }
 
+static bool wants_iteration(void *selection, const struct event_type *type)
+{
+    return selection_wants(selection, type);
+}
+
+static void on_iteration(void *selection, const struct event *event)
+{
+    selection_note(selection, event);
+}
+
+void trace_select(struct trace *trace, const struct selection_request *request)
+{
+    trace->selection.request = *request;
+    selection_resolve(&trace->selection, 0);
+    if (request->only_operations) // what an iteration holds is known only in order
+        trace->order = ORDER_ALL_NEXT;
+    trace_listen(trace, &(struct listener){&trace->selection, wants_iteration, on_iteration});
+}
+
 static void on_header(void *context, const struct stream_header *header)
 {
     struct trace *trace = context;
+    if (trace->source_count > 1)
+        return;
     trace->header = *header;
+    selection_resolve(&trace->selection, header->start_unix_ns);
 }
 
 static void on_type(void *context, struct event_type *type)
 {
     struct trace *trace = context;
     layouts_describe(type, &trace->arena);
-    struct trace_type *entry = array_at(&trace->types, type->index);
+    type->index = (uint32_t)trace->types.count;
+    struct trace_type *entry = array_push(&trace->types);
     entry->type = type;
     array_each (listener, &trace->listeners) {
         struct listener_list *list = listener->ordered ? &entry->ordered : &entry->direct;
@@ -157,9 +183,52 @@ struct event_sink trace_sink(struct trace *trace)
     return (struct event_sink){trace, on_header, on_type, on_event, on_lost, on_sequence_point};
 }
 
-void trace_finish(struct trace *trace)
+static void note_interruption(struct trace *trace)
+{
+    struct recording *recording = &trace->recording;
+    bool has_defect = trace->defects.count > trace->first_own_defect;
+    if (!recording->has_begun || recording->ended_cleanly)
+        return;
+    trace->was_interrupted = true;
+    if (recording->end_reason)
+        trace_add_defect(trace, "interrupted", "the recording ended abruptly at %s (%s), so its last moments may be missing",
+                         format_duration(trace->end_ns).text, recording->end_reason);
+    else if (trace->is_whole || !has_defect)
+        trace_add_defect(trace, "interrupted",
+                         "the recording stops at %s without an orderly end: clrlens was killed, could not write, or is "
+                         "still recording. All but the last second is here",
+                         format_duration(trace->end_ns).text);
+}
+
+// Among several sources, a defect says whose it is.
+static void end_source(struct trace *trace, bool is_one_of_several)
 {
     reorder_release(&trace->reorder, INT64_MAX);
+    note_interruption(trace);
+    for (; trace->first_own_defect < trace->defects.count; trace->first_own_defect++) {
+        struct warning *defect = &trace->defects.items[trace->first_own_defect];
+        if (is_one_of_several)
+            defect->message = arena_printf(&trace->arena, "%s: %s", trace->source_name, defect->message);
+    }
+}
+
+void trace_begin_source(struct trace *trace, const char *name)
+{
+    if (trace->source_count++) {
+        end_source(trace, true);
+        array_each (listener, &trace->listeners)
+            if (listener->boundary)
+                listener->boundary(listener->context);
+        code_map_settle(trace->code);
+        trace->recording.has_begun = trace->recording.ended_cleanly = false;
+        trace->recording.end_reason = NULL;
+    }
+    trace->source_name = arena_strdup(&trace->arena, name);
+}
+
+void trace_finish(struct trace *trace)
+{
+    end_source(trace, trace->source_count > 1);
     array_each (listener, &trace->listeners)
         if (listener->finish)
             listener->finish(listener->context);
@@ -202,9 +271,14 @@ uint64_t trace_count_all(const struct trace *trace)
     return count;
 }
 
+int64_t trace_duration_ns(const struct trace *trace)
+{
+    return selection_duration_ns(&trace->selection, trace->end_ns);
+}
+
 bool trace_is_complete(const struct trace *trace)
 {
-    return trace->is_whole && (!trace->recording.tool || trace->recording.ended_cleanly);
+    return trace->is_whole && !trace->was_interrupted;
 }
 
 void trace_warn(const struct trace *trace, struct report *report)
@@ -212,15 +286,6 @@ void trace_warn(const struct trace *trace, struct report *report)
     const struct recording *recording = &trace->recording;
     array_each (defect, &trace->defects)
         report_warn(report, defect->code, "%s", defect->message);
-    if (trace->is_whole && recording->tool && !recording->end_reason)
-        report_warn(report, "interrupted",
-                    "the recording stops at %s without an orderly end: clrlens was killed, could not write, or is "
-                    "still recording. All but the last second is here",
-                    format_duration(trace->end_ns).text);
-    else if (trace->is_whole && !trace_is_complete(trace))
-        report_warn(report, "interrupted",
-                    "the recording ended abruptly at %s (%s), so its last moments may be missing",
-                    format_duration(trace->end_ns).text, recording->end_reason);
     if (trace->lost_events)
         report_warn(report, "lost-events",
                     "%s events (%.1f%%) were lost before they reached the file, so counts and totals may be too low. "

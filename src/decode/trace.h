@@ -1,10 +1,11 @@
-// One pass over one stream of events. It keeps what every view needs (names, stacks, counts, what the recording says of
+// One pass over a stream of events, or over several that are laid end to end. It keeps what every view needs (names, stacks, counts, what the recording says of
 // itself), and hands each event to the listeners that want its type.
 //
 // The event types belong to their source, which must outlive every use of the trace.
 #pragma once
 #include "decode/recording.h"
 #include "decode/reorder.h"
+#include "decode/selection.h"
 #include "model/code_map.h"
 #include "model/stack_table.h"
 
@@ -15,6 +16,7 @@ struct listener {
     void (*finish)(void *context);  // optional: after the last event
     void (*destroy)(void *context); // optional: with the trace
     bool ordered;                   // in time order, which costs a copy of each event that comes early
+    void (*boundary)(void *context); // optional: between two recordings, whose threads and ids have nothing in common
 };
 
 struct listener_list {
@@ -28,9 +30,18 @@ struct trace_type {
     struct listener_list direct, ordered;
 };
 
+struct imported_facts {
+    const char *format; // NULL for a recorded trace
+    enum unit unit;
+    bool is_foreign; // from a profiler whose stacks we know nothing about
+    bool is_timeless;
+};
+
 struct trace {
     struct stream_header header;
     struct recording recording;
+    struct imported_facts imported;
+    struct selection selection; // views keep to it; listeners get every event
     struct code_map *code;
     struct stack_table stacks;      // of locations in `code`
     ARRAY(struct trace_type) types; // by `event_type.index`
@@ -42,6 +53,10 @@ struct trace {
     ARRAY(struct warning) defects; // what is wrong with the file itself
     struct arena arena;
 
+    size_t source_count;
+    const char *source_name;
+    size_t first_own_defect; // of the current source
+    bool was_interrupted;
     struct listener_list listeners;
     uint32_t code_version; // a copy, for trace_stack
     enum { ORDER_AS_ASKED, ORDER_ALL_NEXT, ORDER_ALL } order;
@@ -56,7 +71,11 @@ DEFINE_AUTO(trace)
 // Before the first event. Copies `listener`.
 void trace_listen(struct trace *trace, const struct listener *listener);
 
-// Feed the stream to this, then call trace_finish.
+// Before the first event.
+void trace_select(struct trace *trace, const struct selection_request *request);
+
+// Feed the stream to the sink, then call trace_finish. With several streams, call trace_begin_source before each.
+void trace_begin_source(struct trace *trace, const char *name);
 struct event_sink trace_sink(struct trace *trace);
 void trace_finish(struct trace *trace);
 
@@ -74,6 +93,9 @@ static inline uint32_t trace_stack(struct trace *trace, const struct event *even
 // How many events there were of an `enum known_event`, or of any type.
 uint64_t trace_count(const struct trace *trace, uint32_t known);
 uint64_t trace_count_all(const struct trace *trace);
+
+// The length of the selected part.
+int64_t trace_duration_ns(const struct trace *trace);
 
 // Whether the file is whole and the recording ran to an orderly end.
 bool trace_is_complete(const struct trace *trace);

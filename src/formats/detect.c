@@ -1,9 +1,10 @@
 #include "formats/detect.h"
 
 #include "base/text.h"
+#include "formats/importers.h"
 #include "formats/nettrace.h"
 
-enum { HEAD_SIZE = 512 };
+enum { HEAD_SIZE = 512, TEXT_HEAD_SIZE = 16 * 1024 };
 
 #define RECORD_AGAIN "record again with `clrlens trace collect`"
 
@@ -112,11 +113,29 @@ static const struct foreign_format *recognise_foreign(struct input *input, const
     return earlier;
 }
 
-static bool recognise(struct input *input, enum format *out)
+static const struct readable_format {
+    enum format format;
+    bool (*recognise)(struct cursor head);
+    bool is_text;
+} readable_formats[] = {
+    {FORMAT_NETTRACE, is_nettrace},
+    {FORMAT_GCDUMP, is_gcdump},
+    {FORMAT_SPEEDSCOPE, speedscope_recognise, true},
+    {FORMAT_FOLDED, folded_recognise, true}, // last, because it is the least distinct
+};
+
+static bool recognise(struct input *input, bool as_text, enum format *out)
 {
-    struct cursor head = input_peek(input, HEAD_SIZE);
-    *out = is_gcdump(head) ? FORMAT_GCDUMP : FORMAT_NETTRACE;
-    return is_gcdump(head) || is_nettrace(head);
+    if (as_text)
+        input_decode_text(input);
+    struct cursor head = input_peek(input, as_text ? TEXT_HEAD_SIZE : HEAD_SIZE);
+    head = cursor_split(&head, MIN_OF(cursor_left(&head), TEXT_HEAD_SIZE));
+    for (size_t i = 0; i < COUNT_OF(readable_formats); i++) {
+        *out = readable_formats[i].format;
+        if (readable_formats[i].is_text == as_text && readable_formats[i].recognise(head))
+            return true;
+    }
+    return false;
 }
 
 struct error *format_detect(struct input *input, enum format *out)
@@ -126,9 +145,11 @@ struct error *format_detect(struct input *input, enum format *out)
     bool is_zip = input_member(input), is_empty = !cursor_left(&head);
     const struct foreign_format *foreign = NULL;
     do {
-        if (recognise(input, out))
+        if (recognise(input, false, out))
             return NULL;
         foreign = recognise_foreign(input, foreign);
+        if (!foreign && recognise(input, true, out))
+            return NULL;
     } while (input_next_member(input));
 
     if (foreign)
@@ -140,14 +161,14 @@ struct error *format_detect(struct input *input, enum format *out)
     return error_hint(error_create(ERROR_INPUT, "%s %s", name,
                                    is_zip     ? "is a zip without a trace in it"
                                    : is_empty ? "is empty"
-                                              : "is not a trace: it does not begin like a .nettrace or .gcdump file"),
+                                              : "is not a trace, nor in any other format that clrlens reads"),
                       "record one with `clrlens trace collect -p PID`");
 }
 
 const char *format_next_readable_member(struct input *input)
 {
     for (enum format format; input_next_member(input);)
-        if (recognise(input, &format))
+        if (recognise(input, false, &format) || recognise(input, true, &format))
             return input_member(input);
     return NULL;
 }

@@ -2,7 +2,13 @@
 #pragma once
 #include "base/input.h"
 
-enum format { FORMAT_NETTRACE, FORMAT_GCDUMP };
+// Those up to FORMAT_FOLDED can be read into a trace. A text format leaves its input decoded: see input_decode_text.
+enum format {
+    FORMAT_NETTRACE,
+    FORMAT_SPEEDSCOPE,
+    FORMAT_FOLDED,
+    FORMAT_GCDUMP,
+};
 
 // In a zip, moves on to the first member that can be read. A format that we know and cannot read is refused by name,
 // with what to do instead.

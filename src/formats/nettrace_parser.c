@@ -27,6 +27,7 @@ struct nettrace_parser {
     struct stream_header header;
     bool failed, tolerates_damage;
     bool searching; // for the first sound block behind some damage
+    int64_t delay_ns;
     uint64_t end_offset;
     struct buffer pending; // the start of an object whose rest has not come
     size_t wanted;         // how long `pending` must be for another try to be worthwhile
@@ -76,6 +77,11 @@ void nettrace_parser_destroy(struct nettrace_parser *parser)
 const struct nettrace_progress *nettrace_parser_progress(const struct nettrace_parser *parser)
 {
     return &parser->progress;
+}
+
+void nettrace_parser_delay(struct nettrace_parser *parser, int64_t delay_ns)
+{
+    parser->delay_ns = MIN_OF(delay_ns, MAX_TIME_NS);
 }
 
 void nettrace_parser_tolerate_damage(struct nettrace_parser *parser)
@@ -267,6 +273,7 @@ static struct error *parse_event_block(struct nettrace_parser *parser, struct cu
         }
         if (!ticks_to_ns(&parser->header, h.ticks, &h.event.time_ns))
             return damaged("an event has an impossible time");
+        h.event.time_ns += parser->delay_ns;
         h.event.stack = find_stack(parser, h.stack_id);
         parser->progress.events++;
         parser->sink.event(parser->sink.context, &h.event);
@@ -296,7 +303,7 @@ static struct error *parse_sequence_point(struct nettrace_parser *parser, struct
             note_sequence(parser, capture_thread, lower_bound);
     }
     if (parser->sink.sequence_point)
-        parser->sink.sequence_point(parser->sink.context, time_ns);
+        parser->sink.sequence_point(parser->sink.context, time_ns + parser->delay_ns);
     forget_stacks(parser);
     arena_deinit(&parser->stack_arena);
     return NULL;

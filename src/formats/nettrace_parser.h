@@ -16,6 +16,9 @@ DEFINE_AUTO(nettrace_parser)
 // After an error, and after the stream's end tag, further bytes are ignored. What was delivered before an error holds.
 struct error *nettrace_parser_feed(struct nettrace_parser *parser, const void *data, size_t size);
 
+// Adds `delay_ns` to every time, for a stream that is laid behind another.
+void nettrace_parser_delay(struct nettrace_parser *parser, int64_t delay_ns);
+
 // From here on, damage behind the header is no error: the parser counts it, and looks for the next sound block.
 void nettrace_parser_tolerate_damage(struct nettrace_parser *parser);
 

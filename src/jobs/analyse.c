@@ -1,77 +1,54 @@
 #include "jobs/analyse.h"
 
+#include "analysis/over_time.h"
 #include "base/units.h"
-#include "formats/detect.h"
-#include "formats/nettrace_parser.h"
 #include "jobs/heap_file.h"
 
-struct error *analysis_headless_error(const struct input *input)
+static struct error *read_further(struct analysis *analysis, const char *path)
 {
-    return error_hint(error_create(ERROR_INPUT, "%s is cut short: it ends inside its header and holds no events%s%s",
-                                   input_name(input), input_fault(input) ? ", because " : "",
-                                   input_fault(input) ? input_fault(input) : ""),
-                      "copy it again, or record again");
+    AUTO(input) struct input *input = NULL;
+    enum format format;
+    TRY(input_open(path, &input));
+    TRY(format_detect(input, &format));
+    if (format > FORMAT_FOLDED)
+        return error_create(ERROR_INPUT, "%s is of another kind than the files before it", path);
+    return read_trace(analysis->trace, input, format, &analysis->sources);
 }
 
-static void note_defects(struct trace *trace, const struct nettrace_progress *progress, uint64_t size,
-                         const char *fault)
+// What was asked for must make sense for this recording.
+static struct error *check_selection(const struct analysis *analysis)
 {
-    trace->is_whole = progress->ended && !progress->damaged_places && !fault;
-    if (progress->damaged_places)
-        trace_add_defect(trace, "damaged",
-                         "the file is damaged in %s place%s, first at byte %s, where %s. The blocks there are left out",
-                         format_count((int64_t)progress->damaged_places).text, progress->damaged_places > 1 ? "s" : "",
-                         format_count((int64_t)progress->first_damage_offset).text, progress->first_damage);
-    if (fault)
-        trace_add_defect(trace, "damaged", "reading stopped at byte %s: %s", format_count((int64_t)size).text, fault);
-    if (!progress->ended)
-        trace_add_defect(trace, "truncated",
-                         "the trace is cut short: its last whole block ends at byte %s of %s, %s into the recording. "
-                         "This report has all that came before",
-                         format_count((int64_t)progress->whole_bytes).text, format_count((int64_t)size).text,
-                         format_duration(trace->end_ns).text);
-    if (progress->missing_stacks)
-        trace_add_defect(trace, "missing-stacks", "%s events refer to stacks that the file does not hold",
-                         format_count((int64_t)progress->missing_stacks).text);
-}
-
-static struct error *read_nettrace(struct analysis *analysis, struct input *input)
-{
-    struct event_sink sink = trace_sink(analysis->trace);
-    analysis->parser = nettrace_parser_create(&sink);
-    nettrace_parser_tolerate_damage(analysis->parser);
-    uint64_t size = 0;
-    for (struct cursor bytes = input_read(input); cursor_left(&bytes); bytes = input_read(input)) {
-        size += cursor_left(&bytes);
-        TRY(error_wrap(nettrace_parser_feed(analysis->parser, bytes.at, cursor_left(&bytes)), "cannot read %s",
-                       input_name(input)));
-    }
-    nettrace_parser_finish(analysis->parser);
-    const struct nettrace_progress *progress = nettrace_parser_progress(analysis->parser);
-    if (!progress->has_header)
-        return analysis_headless_error(input);
-    note_defects(analysis->trace, progress, size, input_fault(input));
+    const struct trace *trace = analysis->trace;
+    const struct view_options *options = &analysis->options;
+    struct stretch range = trace->selection.range;
+    bool is_by_clock = options->selection.from.kind == MOMENT_UNIX || options->selection.to.kind == MOMENT_UNIX;
+    if (trace->imported.is_timeless && (!selection_is_everything(&trace->selection) || options->interval_ns))
+        return error_create(ERROR_INPUT, "this file has no times, so it cannot be divided by time");
+    if (is_by_clock && (!trace->header.start_unix_ns || trace->source_count > 1))
+        return error_hint(error_create(ERROR_INPUT, "this input has no single wall clock"), "give an offset, such as 2.5s");
+    if (range.start_ns >= range.end_ns)
+        return error_create(ERROR_INPUT, "--from is not before --to");
+    if (trace->is_whole && (range.start_ns > trace->end_ns || range.end_ns <= 0))
+        return error_hint(error_create(ERROR_INPUT, "--from and --to select nothing of this recording"), "it lasts %s%s%s",
+                          format_duration(trace->end_ns).text, is_by_clock ? ", from " : "",
+                          is_by_clock ? format_utc(trace->header.start_unix_ns).text : "");
+    int64_t span_ns = MIN_OF(range.end_ns, trace->end_ns) - MAX_OF(range.start_ns, 0);
+    if (options->interval_ns && span_ns / options->interval_ns >= MAX_WINDOWS)
+        return error_hint(error_create(ERROR_INPUT, "--interval gives more than %d windows", MAX_WINDOWS),
+                          "use more than %s, or choose a part with --from and --to", format_duration(span_ns / MAX_WINDOWS).text);
     return NULL;
 }
 
-static void note_other_members(struct trace *trace, struct input *input)
-{
-    AUTO_FREE char *first = xstrdup(input_member(input));
-    const char *second = format_next_readable_member(input);
-    if (second)
-        trace_add_defect(trace, "several-in-zip",
-                         "the zip holds more than one trace, and only %s was read. Unpack it to read %s", first,
-                         second);
-}
-
-static struct error *analyse_nettrace(struct analysis *analysis, struct input *input)
+static struct error *analyse_trace(struct analysis *analysis, struct input *input)
 {
     analysis->trace = trace_create();
+    trace_select(analysis->trace, &analysis->options.selection);
     analysis->state = analysis->view->start(analysis->trace, &analysis->options);
-    TRY(read_nettrace(analysis, input));
-    if (input_member(input))
-        note_other_members(analysis->trace, input);
+    TRY(read_trace(analysis->trace, input, analysis->format, &analysis->sources));
+    for (size_t i = 0; i < analysis->further.count; i++)
+        TRY(read_further(analysis, analysis->further.items[i]));
     trace_finish(analysis->trace);
+    TRY(check_selection(analysis));
     TRY(analysis_check(analysis));
 
     analysis->report = analysis->view->finish(analysis->state);
@@ -100,7 +77,9 @@ static const struct reader {
     enum input_kind kind;
     struct error *(*analyse)(struct analysis *analysis, struct input *input); // starts the view, and sets the report
 } readers[] = {
-    {FORMAT_NETTRACE, INPUT_TRACE, analyse_nettrace},
+    {FORMAT_NETTRACE, INPUT_TRACE, analyse_trace},
+    {FORMAT_SPEEDSCOPE, INPUT_TRACE, analyse_trace},
+    {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},
     {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
     {FORMAT_GCDUMP, INPUT_HEAP, analyse_heap},
 };
@@ -116,7 +95,7 @@ static const struct reader *choose_reader(enum format format, const struct view 
     return chosen;
 }
 
-struct error *analysis_run_on(struct input *input, const struct view *view, const struct view_options *options,
+struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view, const struct view_options *options,
                               struct analysis **out)
 {
     enum format format;
@@ -124,8 +103,12 @@ struct error *analysis_run_on(struct input *input, const struct view *view, cons
     const struct reader *reader = choose_reader(format, view);
     TRY(view_for_input(view, reader->kind, input_name(input), &view));
 
+    if (further.count && reader->kind != INPUT_TRACE)
+        return error_hint(error_create(ERROR_INPUT, "%s is not a trace, and only traces can be merged", input_name(input)),
+                          "to compare files, use `clrlens diff`");
+
     AUTO(analysis) struct analysis *analysis = NEW(struct analysis);
-    *analysis = (struct analysis){.view = view, .options = *options};
+    *analysis = (struct analysis){.view = view, .options = *options, .format = format, .further = further};
     TRY(reader->analyse(analysis, input));
     *out = STEAL(analysis);
     return NULL;
@@ -136,7 +119,7 @@ struct error *analysis_run(const char *path, const struct view *view, const stru
 {
     AUTO(input) struct input *input = NULL;
     TRY(input_open(path, &input));
-    return analysis_run_on(input, view, options, out);
+    return analysis_run_on(input, (struct name_list){0}, view, options, out);
 }
 
 void analysis_destroy(struct analysis *analysis)
@@ -148,7 +131,7 @@ void analysis_destroy(struct analysis *analysis)
         analysis->view->destroy(analysis->state);
     trace_destroy(analysis->trace);
     heap_graph_destroy(analysis->heap);
-    nettrace_parser_destroy(analysis->parser);
+    trace_sources_deinit(&analysis->sources);
     free(analysis);
 }
 

@@ -13,6 +13,7 @@ struct conversion {
     enum convert_format format;
     const struct view *view; // whose stacks to export; NULL for `samples_view`
     struct view_options options;
+    struct name_list further; // traces to merge with `input`
 };
 
 // `*out_notes` has the warnings that the user should see beside the file.

@@ -6,7 +6,7 @@
 #include "formats/detect.h"
 #include "formats/nettrace.h"
 #include "formats/nettrace_parser.h"
-#include "jobs/analyse.h"
+#include "jobs/read_trace.h"
 
 // Passes bytes on once the parser has vouched for them. Returns what stopped it, or NULL at the end of the input.
 static struct error *copy_sound_prefix(struct input *input, struct nettrace_parser *parser, struct output *out)
@@ -44,20 +44,25 @@ struct error *repair_nettrace(struct input *input, struct output *out, struct re
 {
     enum format format;
     TRY(format_detect(input, &format));
+    if (format != FORMAT_NETTRACE)
+        return error_create(ERROR_INPUT, "%s is not a nettrace, and cannot be made into one", input_name(input));
     AUTO(trace) struct trace *trace = trace_create();
+    trace_begin_source(trace, input_name(input));
     struct event_sink sink = trace_sink(trace);
     AUTO(nettrace_parser) struct nettrace_parser *parser = nettrace_parser_create(&sink);
     const struct nettrace_progress *progress = nettrace_parser_progress(parser);
 
     AUTO(error) struct error *damage = copy_sound_prefix(input, parser, out);
     if (!progress->has_header)
-        return damage ? error_wrap(STEAL(damage), "cannot read %s", input_name(input)) : analysis_headless_error(input);
+        return damage ? error_wrap(STEAL(damage), "cannot read %s", input_name(input)) : read_trace_headless_error(input);
     if (!progress->events && !out->failed)
         return error_hint(error_create(ERROR_INPUT, "%s ends before its first event, so there is nothing to repair",
                                        input_name(input)),
                           "record again");
     buffer_put_u8(&out->buffer, NETTRACE_NULL);
     TRY(output_commit(out));
+    trace->is_whole = progress->ended;
+    trace_finish(trace);
     *out_notes = describe(trace, progress, damage ? damage->message : input_fault(input));
     return NULL;
 }

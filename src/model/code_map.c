@@ -209,3 +209,15 @@ struct method code_map_resolve(struct code_map *map, uint32_t id)
     method.module = interner_text(&map->module_names, module);
     return method;
 }
+
+void code_map_settle(struct code_map *map)
+{
+    for (uint32_t id = 1; id < code_map_limit(map); id++)
+        if (!map->locations.items[id - 1].method)
+            map->locations.items[id - 1].method = method_table_add(&map->methods, code_map_resolve(map, id));
+    map_clear(&map->modules);
+    map_clear(&map->loaded);
+    map_clear(&map->by_address);
+    map->ranges.count = map->index.count = 0;
+    map->has_unloads = false;
+}

@@ -36,6 +36,9 @@ uint32_t code_map_locate(struct code_map *map, uint64_t address, int64_t time_ns
 // A location that stands for `method` and has no address.
 uint32_t code_map_locate_method(struct code_map *map, struct method method);
 
+// The process is gone: every location so far keeps the name that it has now, and all addresses are free for another.
+void code_map_settle(struct code_map *map);
+
 // One more than the highest location.
 uint32_t code_map_limit(const struct code_map *map);
 

@@ -41,7 +41,7 @@ void method_put_exported_name(struct method method, struct buffer *out)
         buffer_puts(out, "?!?");
         return;
     }
-    if (method.kind != METHOD_MARKER)
+    if (method.kind != METHOD_MARKER && method.kind != METHOD_PLAIN)
         buffer_printf(out, "%s!", *method.module ? method.module : "ManagedModule");
     method_put_raw_name(method, out);
 }

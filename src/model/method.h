@@ -8,6 +8,7 @@
 enum method_kind {
     METHOD_MANAGED,
     METHOD_UNNAMED, // an address that nothing in the trace describes
+    METHOD_PLAIN,   // only a name: another profiler's frame, or a group of methods
     METHOD_MARKER,  // not code: a note in a stack's place, such as "[cut stack]"
 };
 
@@ -21,6 +22,7 @@ struct method {
 };
 
 #define UNNAMED_METHOD ((struct method){METHOD_UNNAMED, "", "", "[unnamed]", ""})
+#define PLAIN_METHOD(name) ((struct method){METHOD_PLAIN, "", "", name, ""})
 #define MARKER_METHOD(name) ((struct method){METHOD_MARKER, "", "", name, ""})
 #define MARKER_CUT "[cut stack]"
 #define MARKER_NO_STACK "[no stack]"

@@ -222,33 +222,53 @@ static double shortest_float(float value)
     return strtod(digits, NULL);
 }
 
-static void value_json(const struct payload_value *value, struct json *json, struct buffer *scratch);
+struct spelling {
+    struct buffer scratch;
+    bool (*is_secret)(const struct event_field *field); // or NULL
+};
 
-static void walk_json(struct payload_walk *walk, struct json *json, struct buffer *scratch)
+static void spelling_deinit(struct spelling *how)
+{
+    buffer_deinit(&how->scratch);
+}
+
+static bool may_hold_text(const struct event_field *field)
+{
+    if (is_array(field->type))
+        return field->members->type == FIELD_CHAR16 || field->members->type == FIELD_U8 || may_hold_text(field->members);
+    return field->type == FIELD_STRING16 || field->type == FIELD_STRING8;
+}
+
+static void value_json(const struct payload_value *value, struct json *json, struct spelling *how);
+
+static void walk_json(struct payload_walk *walk, struct json *json, struct spelling *how)
 {
     for (struct payload_value value; payload_next(walk, &value);) {
         // EventSource.Write wraps its fields in a struct without a name.
         if (!walk->repeats && value.field->type == FIELD_STRUCT && !*value.field->name) {
             struct payload_walk inside = payload_walk_inside(&value);
-            walk_json(&inside, json, scratch);
+            walk_json(&inside, json, how);
             continue;
         }
         if (!walk->repeats)
             json_key(json, value.field->name);
-        value_json(&value, json, scratch);
+        value_json(&value, json, how);
     }
 }
 
-static void value_json(const struct payload_value *value, struct json *json, struct buffer *scratch)
+static void value_json(const struct payload_value *value, struct json *json, struct spelling *how)
 {
     enum field_type type = value->field->type;
+    struct buffer *scratch = &how->scratch;
     scratch->size = 0;
-    if (put_textual(value, scratch)) {
+    if (how->is_secret && may_hold_text(value->field) && how->is_secret(value->field)) {
+        json_string(json, "[redacted]");
+    } else if (put_textual(value, scratch)) {
         json_string_sized(json, buffer_text(scratch), scratch->size);
     } else if (type == FIELD_STRUCT || is_array(type)) {
         struct payload_walk inside = payload_walk_inside(value);
         json_open(json, inside.repeats ? '[' : '{');
-        walk_json(&inside, json, scratch);
+        walk_json(&inside, json, how);
         json_close(json, inside.repeats ? ']' : '}');
     } else if (type == FIELD_BOOL8 || type == FIELD_BOOL32) {
         json_bool(json, payload_value_integer(value) != 0);
@@ -265,9 +285,9 @@ static void value_json(const struct payload_value *value, struct json *json, str
 
 void payload_value_text(const struct payload_value *value, struct buffer *out)
 {
-    SCOPED(buffer) struct buffer scratch = {0};
+    SCOPED(spelling) struct spelling how = {0};
     if (!put_textual(value, out))
-        value_json(value, &(struct json){.out = out}, &scratch);
+        value_json(value, &(struct json){.out = out}, &how);
 }
 
 int64_t payload_integer(const struct event *event, const char *name)
@@ -291,15 +311,20 @@ void payload_text(const struct event *event, const char *name, struct buffer *ou
 
 void payload_json(const struct event *event, struct json *json)
 {
-    SCOPED(buffer) struct buffer scratch = {0};
+    payload_json_redacted(event, NULL, json);
+}
+
+void payload_json_redacted(const struct event *event, bool (*is_secret)(const struct event_field *field), struct json *json)
+{
+    SCOPED(spelling) struct spelling how = {.is_secret = is_secret};
     struct payload_walk walk = payload_walk(event);
     json_open(json, '{');
-    walk_json(&walk, json, &scratch);
-    if (event->payload_size && (walk.bytes.overrun || !walk.count)) {
-        scratch.size = 0;
-        put_hex(&scratch, event->payload, event->payload_size);
+    walk_json(&walk, json, &how);
+    if (event->payload_size && (walk.bytes.overrun || !walk.count) && !is_secret) {
+        how.scratch.size = 0;
+        put_hex(&how.scratch, event->payload, event->payload_size);
         json_key(json, "_raw");
-        json_string(json, buffer_text(&scratch));
+        json_string(json, buffer_text(&how.scratch));
     }
     json_close(json, '}');
 }

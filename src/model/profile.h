@@ -11,6 +11,7 @@ struct sample {
     uint32_t stack;
     uint32_t label; // the type, exception or lock: an id in the profile's `labels`, or 0
     uint32_t kind;  // the source's own distinction, such as small and large objects
+    uint32_t activity; // the request or route that it belongs to: an id in the profile's `activities`, or 0
     uint64_t thread;
     int64_t time_ns, duration_ns;
     double weight;  // in the profile's unit
@@ -20,15 +21,16 @@ struct sample {
 struct sample_sink {
     void *context;
     void (*add)(void *context, const struct sample *sample);
-    struct interner *labels;
+    struct interner *labels, *activities;
 };
 
-enum profile_key { PROFILE_BY_THREAD = 1 << 0, PROFILE_BY_LABEL = 1 << 1 };
+enum profile_key { PROFILE_BY_THREAD = 1 << 0, PROFILE_BY_LABEL = 1 << 1, PROFILE_BY_ACTIVITY = 1 << 2, PROFILE_BY_TIME = 1 << 3, };
 
 // What tells rows of one stack apart. A key that was not asked for is 0.
 struct profile_facets {
     uint64_t thread;
-    uint32_t label, kind;
+    uint32_t label, kind, activity;
+    uint32_t bucket; // of time
 };
 
 struct profile_row {
@@ -48,7 +50,14 @@ struct profile {
     struct method_table methods;
     bool has_csharp_names; // else they are spelled as the runtime spells them
 
-    struct interner labels;
+    // For PROFILE_BY_TIME. A sample is spread over the buckets that it lasts into. Past `bucket_limit`, buckets double
+    // their width if they may; otherwise the last takes the rest.
+    int64_t origin_ns, bucket_ns;
+    uint32_t bucket_limit;
+    bool widens;
+
+    bool is_sampled; // the rows are a random part of what happened, and not all of it
+    struct interner labels, activities;
     ARRAY(struct profile_row) rows;
     double total;
     uint64_t count;
@@ -58,8 +67,15 @@ struct profile {
 };
 
 void profile_deinit(struct profile *profile);
+
+// Gives an empty profile the settings of `model`, to receive its rows.
+void profile_imitate(struct profile *profile, const struct profile *model);
+
 void profile_add(struct profile *profile, const struct sample *sample);
 struct profile_facets profile_facets(const struct profile *profile, const struct profile_row *row);
+
+// The part of `sample` that lies from `start_ns` to `end_ns`, within its duration. The counts of all its parts add up.
+struct sample sample_slice(const struct sample *sample, int64_t start_ns, int64_t end_ns);
 
 // A row of `from` as a sample for `to`. The caller gives it a stack in `to`.
 struct sample profile_row_sample(const struct profile *from, const struct profile_row *row, struct profile *to);

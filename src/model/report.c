@@ -40,9 +40,20 @@ void report_destroy(struct report *report)
     free(report);
 }
 
-void report_add_field(struct report *report, const char *key, const char *title, enum unit unit, struct value value)
+struct summary_field *report_add_field(struct report *report, const char *key, const char *title, enum unit unit, struct value value)
 {
-    *array_push(&report->summary) = (struct summary_field){key, title, unit, value_copy(&report->arena, value)};
+    struct summary_field *field = array_push(&report->summary);
+    *field = (struct summary_field){key, title, unit, value_copy(&report->arena, value)};
+    return field;
+}
+
+bool summary_field_is_additive(const struct summary_field *field)
+{
+    static const char *const words[] = {"max", "min_", "peak", "mean", "p50", "p90", "p95", "p99", "per_", "limit", "samples", "heaps", "processors"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strstr(field->key, words[i]))
+            return false;
+    return field->unit == UNIT_COUNT || field->unit == UNIT_MS || field->unit == UNIT_BYTES;
 }
 
 const struct summary_field *report_find_field(const struct report *report, const char *key)
@@ -86,11 +97,24 @@ struct table *report_find_table(const struct report *report, const char *name)
     return NULL;
 }
 
+const char *report_find_warning(const struct report *report, const char *code)
+{
+    array_each (warning, &report->warnings)
+        if (text_equal(warning->code, code))
+            return warning->message;
+    return NULL;
+}
+
+void report_take_warnings(struct report *report, struct report *from)
+{
+    array_each (warning, &from->warnings)
+        report_warn(report, warning->code, "%s", warning->message);
+    from->warnings.count = 0;
+}
+
 void report_add_section(struct report *report, struct report *section)
 {
-    array_each (warning, &section->warnings)
-        report_warn(report, warning->code, "%s", warning->message);
-    section->warnings.count = 0;
+    report_take_warnings(report, section);
     *array_push(&report->sections) = section;
 }
 
@@ -99,6 +123,23 @@ void table_add_row(struct table *table, const struct value *row)
     for (size_t i = 0; i < table->column_count; i++)
         *array_push(&table->cells) = value_copy(table->arena, row[i]);
     table->row_count++;
+}
+
+void table_insert_columns(struct table *table, size_t position, const struct column *columns, size_t count, const struct value *cells)
+{
+    struct table old = *table;
+    struct column *all = ARENA_NEW(table->arena, struct column, old.column_count + count);
+    for (size_t i = 0; i < old.column_count + count; i++)
+        all[i] = i < position ? old.columns[i] : i < position + count ? columns[i - position] : old.columns[i - count];
+    table->columns = all;
+    table->column_count += count;
+    memset(&table->cells, 0, sizeof table->cells);
+    for (size_t row = 0; row < old.row_count; row++)
+        for (size_t i = 0; i < table->column_count; i++)
+            *array_push(&table->cells) = i < position           ? table_row(&old, row)[i]
+                                         : i < position + count ? value_copy(table->arena, cells[row * count + i - position])
+                                                                : table_row(&old, row)[i - count];
+    array_deinit(&old.cells);
 }
 
 int table_find_column(const struct table *table, const char *key)
@@ -127,9 +168,17 @@ static int compare_keys(const void *left, const void *right)
 
 void table_sort(struct table *table, size_t column)
 {
+    AUTO_FREE struct value *values = xcalloc(table->row_count, sizeof *values);
+    for (size_t row = 0; row < table->row_count; row++)
+        values[row] = table_row(table, row)[column];
+    table_sort_by(table, values);
+}
+
+void table_sort_by(struct table *table, const struct value *values)
+{
     AUTO_FREE struct sort_key *keys = xcalloc(table->row_count, sizeof *keys);
     for (size_t row = 0; row < table->row_count; row++)
-        keys[row] = (struct sort_key){table_row(table, row)[column], row};
+        keys[row] = (struct sort_key){values[row], row};
     qsort(keys, table->row_count, sizeof *keys, compare_keys);
 
     struct value *cells = xcalloc(table->cells.capacity, sizeof *cells);

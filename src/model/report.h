@@ -89,6 +89,8 @@ struct column {
     const char *title; // NULL leaves the column out of text, which has less room than JSON and CSV
     enum unit unit;
     enum role role;
+    const char *samples; // for an estimate: the key of the column that counts the samples behind it
+    bool is_change;      // shown with its sign
     bool is_path; // steps with PATH_SEPARATOR between them. As the last column of text, it has a line for each
 };
 
@@ -120,7 +122,14 @@ struct summary_field {
     const char *title; // NULL leaves the field out of text
     enum unit unit;
     struct value value;
+    bool is_sampled;   // an estimate that rests on the field `samples`
+    bool is_change;    // shown with its sign
+    const char *joint; // in text, the value goes on the line of the field before, behind this
 };
+
+// Whether it is a sum over the recording. By convention that is a count, time or size whose key names no extreme, average,
+// percentile, rate or limit.
+bool summary_field_is_additive(const struct summary_field *field);
 
 struct warning {
     const char *code; // stable, for scripts
@@ -142,7 +151,8 @@ struct report *report_create(const char *view, const char *title);
 void report_destroy(struct report *report);
 DEFINE_AUTO(report)
 
-void report_add_field(struct report *report, const char *key, const char *title, enum unit unit, struct value value);
+// The result lasts until the next field is added.
+struct summary_field *report_add_field(struct report *report, const char *key, const char *title, enum unit unit, struct value value);
 const struct summary_field *report_find_field(const struct report *report, const char *key);
 
 // Does nothing if the same warning is there already.
@@ -151,6 +161,10 @@ void report_warn(struct report *report, const char *code, const char *format, ..
 struct table *report_add_table(struct report *report, const char *name, const char *title, const struct column *columns,
                                size_t column_count);
 struct table *report_find_table(const struct report *report, const char *name);
+
+// The message of the first warning with this code, or NULL.
+const char *report_find_warning(const struct report *report, const char *code);
+void report_take_warnings(struct report *report, struct report *from);
 
 // Takes over `section`, and moves its warnings into `report`.
 void report_add_section(struct report *report, struct report *section);
@@ -164,11 +178,17 @@ static inline const struct value *table_row(const struct table *table, size_t in
     return table->cells.items + index * table->column_count;
 }
 
+// Puts `count` columns before the one at `position`. `cells` has their values, row after row.
+void table_insert_columns(struct table *table, size_t position, const struct column *columns, size_t count, const struct value *cells);
+
 // The index of the column with this key, or -1.
 int table_find_column(const struct table *table, const char *key);
 
 // Largest number first, or text in ascending order. Equal rows keep their order. Not for trees or streamed tables.
 void table_sort(struct table *table, size_t column);
+
+// The same, by a value for each row.
+void table_sort_by(struct table *table, const struct value *values);
 
 // Keeps the first `count` rows.
 void table_limit(struct table *table, size_t count);

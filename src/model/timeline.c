@@ -61,7 +61,7 @@ void timeline_replay(struct timeline *timeline, size_t thread_index, const struc
     struct replay replay = {stacks, visit, context};
     SCOPED(spool_reader) struct spool_reader reader = {.spool = &timeline->spans, .lane = thread_index};
     int64_t end_ns = 0;
-    for (struct cursor *c; (c = spool_reader_next(&reader));) {
+    for (struct cursor *c; !timeline->threads.items[thread_index].is_left_out && (c = spool_reader_next(&reader));) {
         struct span span = {0};
         span.start_ns = (int64_t)cursor_u64(c);
         span.end_ns = (int64_t)cursor_u64(c);

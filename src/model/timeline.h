@@ -9,6 +9,7 @@
 struct timeline_thread {
     uint64_t id;
     int64_t end_ns;
+    bool is_left_out; // it has no steps
 };
 
 struct timeline {

@@ -9,10 +9,10 @@ void cell_put_number(struct buffer *out, struct value value)
 {
     if (value.kind == VALUE_INTEGER)
         buffer_put_decimal(out, value.integer, 0);
-    else if (fabs(value.number) < 1e12 && (fabs(value.number) >= 1e-6 || value.number == 0))
+    else if (fabs(value.number) < 1e12 && (fabs(value.number) >= 0.1 || value.number == 0))
         buffer_put_decimal(out, llround(value.number * 1e6), 6);
     else if (isfinite(value.number))
-        buffer_printf(out, "%.15g", value.number);
+        buffer_printf(out, "%.*g", fabs(value.number) < 1 ? 6 : 15, value.number);
 }
 
 static void put_quantity(struct buffer *out, struct value value, enum unit unit)
@@ -31,12 +31,16 @@ static void put_quantity(struct buffer *out, struct value value, enum unit unit)
         buffer_printf(out, "%.1f%%", number);
     else if (value.kind == VALUE_INTEGER)
         cell_put_number(out, value);
+    else if (fabs(number) < 0.1)
+        buffer_printf(out, "%.2g", number);
     else
         buffer_printf(out, "%.*f", number == floor(number) ? 0 : 2, number);
 }
 
-void cell_put_readable(struct buffer *out, struct value value, enum unit unit)
+void cell_put_readable(struct buffer *out, struct value value, enum unit unit, bool is_change)
 {
+    if (is_change && value_as_number(value) > 0)
+        buffer_put_char(out, '+');
     switch (value.kind) {
     case VALUE_NONE:
         buffer_put_char(out, '-');
@@ -53,4 +57,19 @@ void cell_put_readable(struct buffer *out, struct value value, enum unit unit)
         put_quantity(out, value, unit);
         break;
     }
+}
+
+bool cell_put_summary(struct buffer *out, const struct report *report, size_t index)
+{
+    const struct summary_field *first = &report->summary.items[index], *end = report->summary.items + report->summary.count;
+    bool has_value = false;
+    for (const struct summary_field *field = first; first->title && field < end && (field == first || field->joint); field++) {
+        buffer_puts(out, field == first ? "" : field->joint);
+        cell_put_readable(out, field->value, field->unit, field->is_change);
+        has_value |= field->value.kind != VALUE_NONE;
+        double before = value_as_number(first->value);
+        if (field->is_change && field->value.kind != VALUE_NONE && before > 0 && field->unit != UNIT_PERCENT)
+            buffer_printf(out, " (%+.0f%%)", 100 * value_as_number(field->value) / before);
+    }
+    return has_value;
 }

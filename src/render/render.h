@@ -12,6 +12,9 @@ struct text_style {
 // The summary, the tables that have a title, the sections, and the warnings.
 void render_text(const struct report *report, const struct text_style *style, struct output *out);
 
+// The same for a pull request.
+void render_markdown(const struct report *report, struct output *out);
+
 void render_json(const struct report *report, struct output *out);
 
 // RFC 4180 with plain line feeds. Warnings do not fit in a table: the caller shows them some other way.

@@ -26,31 +26,25 @@ static void put_heading(const struct page *page, const char *heading, struct buf
     buffer_put_char(out, '\n');
 }
 
-static bool is_shown(const struct summary_field *field)
-{
-    return field->title && field->value.kind != VALUE_NONE;
-}
-
 static void put_summary(struct page *page, const struct report *report)
 {
     size_t width = 0;
-    array_each (field, &report->summary)
-        if (is_shown(field))
-            width = MAX_OF(width, strlen(field->title));
+    SCOPED(buffer) struct buffer value = {0};
+    for (size_t i = 0; i < report->summary.count; i++)
+        if (cell_put_summary(&value, report, i))
+            width = MAX_OF(width, strlen(report->summary.items[i].title));
     if (!width && !report->title)
         return;
 
     struct buffer *out = begin_paragraph(page);
     if (report->title)
         put_heading(page, report->title, out);
-    SCOPED(buffer) struct buffer value = {0};
     size_t room = page->style->width > width + 24 ? page->style->width - width - 4 : SIZE_MAX;
-    array_each (field, &report->summary) {
-        if (!is_shown(field))
-            continue;
+    for (size_t i = 0; i < report->summary.count; i++) {
         value.size = 0;
-        cell_put_readable(&value, field->value, field->unit);
-        buffer_printf(out, "  %-*s  ", (int)width, field->title);
+        if (!cell_put_summary(&value, report, i))
+            continue;
+        buffer_printf(out, "  %-*s  ", (int)width, report->summary.items[i].title);
         text_put_shortened(out, buffer_text(&value), room);
         buffer_put_char(out, '\n');
     }

@@ -84,7 +84,7 @@ static void add_row(struct layout *layout, const struct value *row)
             put_indent(layout, row, &cell);
             needs_indent = false;
         }
-        cell_put_readable(&cell, row[*index], column->unit);
+        cell_put_readable(&cell, row[*index], column->unit, column->is_change);
         const char *text = buffer_text(&cell);
         if (column->is_path && index == &layout->shown.items[layout->shown.count - 1])
             add_path(layout, cell.data);

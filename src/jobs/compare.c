@@ -1,0 +1,204 @@
+#include "jobs/compare.h"
+
+#include "analysis/diff.h"
+#include "base/file.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "base/units.h"
+
+// Totals of recordings whose lengths differ by more than this are worth a word.
+#define SIMILAR_LENGTH 1.1
+
+const char *const denominator_names[] = {"run", "second", "request", "operation", NULL};
+
+static uint64_t count_requests(const struct trace *trace)
+{
+    uint64_t count = 0;
+    array_each (entry, &trace->types)
+        if (text_equal(entry->type->provider, "Microsoft.AspNetCore.Hosting") && text_equal(entry->type->name, "RequestStop"))
+            count += entry->count;
+    return count;
+}
+
+static struct error *find_denominator(const struct analysis *analysis, enum denominator per, const char *path, double *out)
+{
+    static const char *const advice[] = {
+        [PER_SECOND] = "use --per run",
+        [PER_REQUEST] = "record with --profile requests, and leave out --from and --to",
+        [PER_OPERATION] = "record the benchmark with `clrlens trace collect --children -o DIR -- dotnet run -c Release`",
+    };
+    const struct trace *trace = analysis->trace;
+    *out = per == PER_RUN;
+    if (trace && per == PER_SECOND)
+        *out = (double)trace_duration_ns(trace) / 1e9;
+    else if (trace && per == PER_REQUEST && selection_is_everything(&trace->selection))
+        *out = (double)count_requests(trace);
+    else if (trace && per == PER_OPERATION)
+        *out = (double)trace->selection.operations;
+    if (*out > 0)
+        return NULL;
+    return error_hint(error_create(ERROR_INPUT, "%s counts no %ss to divide by", path, denominator_names[per]), "%s", advice[per]);
+}
+
+static const char *kind_of(const struct analysis *analysis)
+{
+    const struct summary_field *unit = report_find_field(analysis->report, "unit");
+    return unit && unit->value.kind == VALUE_TEXT ? unit->value.text : analysis->report->view;
+}
+
+static struct error *check_comparable(const struct analysis *before, const struct analysis *after, const char *const paths[2])
+{
+    bool is_foreign[] = {before->trace && before->trace->imported.is_foreign, after->trace && after->trace->imported.is_foreign};
+    if (before->view != after->view || is_foreign[0] != is_foreign[1] || !text_equal(kind_of(before), kind_of(after)))
+        return error_hint(error_create(ERROR_INPUT, "%s and %s are files of different kinds, which cannot be compared", paths[0], paths[1]),
+                          "record both the same way");
+    for (int side = 0; side < 2; side++) {
+        const char *absence = report_find_warning((side ? after : before)->report, WARNING_NOT_RECORDED);
+        if (absence)
+            return error_wrap(error_create(ERROR_INPUT, "%s", absence), "cannot compare %s", paths[side]);
+    }
+    return NULL;
+}
+
+static void warn_of_differences(const struct analysis *before, const struct analysis *after, enum denominator per, struct report *diff)
+{
+    const struct summary_field *sources[] = {report_find_field(before->report, "source"), report_find_field(after->report, "source")};
+    if (sources[0] && sources[1] && !text_equal(sources[0]->value.text, sources[1]->value.text))
+        report_warn(diff, "different-sources", "the samples come from different sources (%s and %s), whose biases differ",
+                    sources[0]->value.text, sources[1]->value.text);
+    if (!before->trace || per != PER_RUN)
+        return;
+    int64_t first_ns = trace_duration_ns(before->trace), second_ns = trace_duration_ns(after->trace);
+    if ((double)MAX_OF(first_ns, second_ns) > SIMILAR_LENGTH * (double)MIN_OF(first_ns, second_ns))
+        report_warn(diff, "different-lengths", "these are totals of %s and of %s. Unless both did the same work, use --per second or --per request",
+                    format_duration(first_ns).text, format_duration(second_ns).text);
+}
+
+// A filter with a typing error would let anything pass. One that misses only one side may be right.
+static struct error *check_rules(const struct compare_options *options, const struct analysis *before, const struct analysis *after, struct report *diff)
+{
+    const char *miss = report_find_warning(after->report, "no-match");
+    if (options->rule_count && miss && report_find_warning(before->report, "no-match"))
+        return error_create(ERROR_INPUT, "cannot judge the rules: %s", miss);
+    for (size_t i = 0; i < options->rule_count; i++)
+        TRY(gate_check(&options->rules[i], diff));
+    if (options->rule_count)
+        report_add_field(diff, "passed", "Rules hold", UNIT_TEXT, value_bool(!gate_failures(diff)));
+    return NULL;
+}
+
+static struct error *compare_files(const char *before_path, const char *after_path, const struct compare_options *options, struct report **out)
+{
+    struct view_options view_options = options->view_options;
+    view_options.row_limit = SIZE_MAX;
+    view_options.selection.only_operations = options->per == PER_OPERATION;
+    AUTO(analysis) struct analysis *before = NULL;
+    AUTO(analysis) struct analysis *after = NULL;
+    TRY(analysis_run(before_path, options->view, &view_options, &before));
+    TRY(analysis_run(after_path, options->view, &view_options, &after));
+    TRY(check_comparable(before, after, (const char *const[]){before_path, after_path}));
+
+    struct diff_side sides[] = {{before->report, before_path}, {after->report, after_path}};
+    TRY(find_denominator(before, options->per, before_path, &sides[0].denominator));
+    TRY(find_denominator(after, options->per, after_path, &sides[1].denominator));
+    AUTO(report) struct report *diff = diff_reports(sides[0], sides[1], denominator_names[options->per]);
+    warn_of_differences(before, after, options->per, diff);
+    TRY(check_rules(options, before, after, diff));
+    *out = STEAL(diff);
+    return NULL;
+}
+
+// A folder's recordings, by their names without extensions.
+struct folder {
+    const char *path;
+    struct interner files, stems;
+    struct map file_by_stem;
+};
+
+static void folder_deinit(struct folder *folder)
+{
+    interner_deinit(&folder->files);
+    interner_deinit(&folder->stems);
+    map_deinit(&folder->file_by_stem);
+}
+
+static bool is_recording(const char *name)
+{
+    static const char *const extensions[] = {".nettrace", ".gcdump", ".speedscope.json", ".folded", ".gz", ".zip"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (text_has_extension(name, extensions[i]))
+            return true;
+    return false;
+}
+
+static struct error *folder_read(struct folder *folder)
+{
+    TRY(file_list_folder(folder->path, &folder->files));
+    for (uint32_t file = 1; file < interner_limit(&folder->files); file++) {
+        const char *name = interner_text(&folder->files, file);
+        size_t size = output_uncompressed_length(name);
+        const char *dot = memrchr(name, '.', size);
+        if (is_recording(name))
+            *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, dot ? (size_t)(dot - name) : size)) = file;
+    }
+    return folder->stems.entries.count ? NULL : error_create(ERROR_INPUT, "the folder %s holds no recordings", folder->path);
+}
+
+// The caller frees the path.
+static struct error *folder_find(struct folder *folder, const char *stem, char **out)
+{
+    uint32_t file = (uint32_t)map_get(&folder->file_by_stem, interner_add_text(&folder->stems, stem));
+    if (!file)
+        return error_hint(error_create(ERROR_INPUT, "the folder %s has no recording of %s", folder->path, stem),
+                          "record both runs with the same tests or benchmarks, or remove the odd file");
+    *out = xasprintf("%s%s%s", folder->path, text_ends_with(folder->path, "/") ? "" : "/", interner_text(&folder->files, file));
+    return NULL;
+}
+
+static struct error *add_pair(struct folder folders[2], const char *stem, const struct compare_options *options, struct report *all, size_t *failures)
+{
+    AUTO_FREE char *before = NULL;
+    AUTO_FREE char *after = NULL;
+    struct report *diff = NULL;
+    TRY(folder_find(&folders[0], stem, &before));
+    TRY(folder_find(&folders[1], stem, &after));
+    TRY(error_wrap(compare_files(before, after, options, &diff), "cannot compare the pair %s", stem));
+    diff->view = arena_strdup(&all->arena, stem);
+    *failures += gate_failures(diff);
+    TABLE_ADD(report_find_table(all, "pairs"), value_text(stem), options->rule_count ? value_bool(!gate_failures(diff)) : value_none());
+    report_add_section(all, diff);
+    return NULL;
+}
+
+static struct error *compare_folders(const char *before, const char *after, const struct compare_options *options, struct report **out, size_t *failures)
+{
+    const struct column columns[] = {{"name", "Pair", UNIT_TEXT, ROLE_KEY}, {"passed", options->rule_count ? "Rules hold" : NULL, UNIT_TEXT}};
+    struct folder folders[] = {{before}, {after}};
+    AUTO(report) struct report *all = report_create("diff", NULL);
+    report_add_table(all, "pairs", "", columns, COUNT_OF(columns));
+    struct error *err = folder_read(&folders[0]);
+    err = err ? err : folder_read(&folders[1]);
+    // Adding the second folder's names to the first's makes one that it lacks an error too.
+    for (uint32_t stem = 1; !err && stem < interner_limit(&folders[1].stems); stem++)
+        interner_add_text(&folders[0].stems, interner_text(&folders[1].stems, stem));
+    for (uint32_t stem = 1; !err && stem < interner_limit(&folders[0].stems); stem++)
+        err = add_pair(folders, interner_text(&folders[0].stems, stem), options, all, failures);
+    folder_deinit(&folders[0]);
+    folder_deinit(&folders[1]);
+    TRY(err);
+    report_add_field(all, "pairs", NULL, UNIT_COUNT, value_integer((int64_t)all->sections.count));
+    if (options->rule_count)
+        report_add_field(all, "passed", NULL, UNIT_TEXT, value_bool(!*failures));
+    *out = STEAL(all);
+    return NULL;
+}
+
+struct error *compare_run(const char *before, const char *after, const struct compare_options *options, struct report **out, size_t *out_failures)
+{
+    *out_failures = 0;
+    if (file_is_folder(before) && file_is_folder(after))
+        return compare_folders(before, after, options, out, out_failures);
+    TRY(compare_files(before, after, options, out));
+    *out_failures = gate_failures(*out);
+    return NULL;
+}

@@ -1,0 +1,22 @@
+// Compares two recordings, or two folders of them, through one view.
+#pragma once
+#include "analysis/gate.h"
+#include "jobs/analyse.h"
+
+enum denominator { PER_RUN, PER_SECOND, PER_REQUEST, PER_OPERATION };
+
+// By enum denominator. Ends in NULL.
+extern const char *const denominator_names[];
+
+struct compare_options {
+    const struct view *view;
+    struct view_options view_options;
+    enum denominator per;
+    const struct gate_rule *rules;
+    size_t rule_count;
+};
+
+// For folders, files are paired by name, without extensions, and each pair is a section. `*out_failures` counts what broke
+// the rules.
+struct error *compare_run(const char *before, const char *after, const struct compare_options *options, struct report **out,
+                          size_t *out_failures);

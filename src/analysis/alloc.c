@@ -65,10 +65,11 @@ static struct value whole_bytes(double bytes)
     return value_number(round(bytes));
 }
 
-#define SHARE_COLUMNS                                                                              \
-    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO, "samples"}, {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE, "samples"}, \
-    {                                                                                              \
-        "samples", NULL, UNIT_COUNT, ROLE_ADDITIVE                                                 \
+#define SHARE_COLUMNS                                             \
+    {"percent", "Share", UNIT_PERCENT, ROLE_RATIO, "samples"},    \
+        {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE, "samples"}, \
+    {                                                             \
+        "samples", NULL, UNIT_COUNT, ROLE_ADDITIVE                \
     }
 #define SHARE_VALUES(entry, profile)                                                \
     value_percent((entry)->weight, (profile)->total), whole_bytes((entry)->weight), \

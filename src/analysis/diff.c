@@ -108,7 +108,8 @@ static void compare_field(const struct comparison *comparison, const struct summ
     bool is_shown = field->title && is_quantity(field->unit) && !text_equal(field->key, "samples");
     for (size_t i = 0; i < count; i++) {
         struct summary_field *added =
-            report_add_field(comparison->result, suffixed(comparison, field->key, i), is_shown && !i ? kept(comparison, field->title) : NULL,
+            report_add_field(comparison->result, suffixed(comparison, field->key, i),
+                             is_shown && !i ? kept(comparison, field->title) : NULL,
                              scaled_unit(comparison, field->unit, figure.is_additive), values[i]);
         added->joint = is_shown ? joints[i] : NULL;
         added->is_change = i == 2;
@@ -119,7 +120,7 @@ struct pairing {
     const struct table *tables[SIDES];
     struct interner keys;
     ARRAY(struct pair { const struct value *rows[SIDES]; }) pairs; // by key id
-    int main_column; // the first additive one that text shows, or -1
+    int main_column;                                               // the first additive one that text shows, or -1
 };
 
 static void pairing_deinit(struct pairing *pairing)
@@ -172,10 +173,13 @@ static struct table *add_table(const struct comparison *comparison, const struct
         for (size_t which = 0; is_compared(column) && which < (column->samples ? 4 : 3); which++) {
             bool shows_ratio = which == 2 && column->role == ROLE_RATIO && column->title && !has_ratio;
             has_ratio |= shows_ratio;
-            *array_push(&columns) = (struct column){
-                suffixed(comparison, column->key, which),
-                i == pairing->main_column ? main_titles[which] : shows_ratio ? column->title : NULL,
-                scaled_unit(comparison, column->unit, column->role == ROLE_ADDITIVE), column->role, .is_change = which == 2};
+            *array_push(&columns) =
+                (struct column){suffixed(comparison, column->key, which),
+                                i == pairing->main_column ? main_titles[which]
+                                : shows_ratio             ? column->title
+                                                          : NULL,
+                                scaled_unit(comparison, column->unit, column->role == ROLE_ADDITIVE), column->role,
+                                .is_change = which == 2};
         }
         if (i == pairing->main_column && column->samples)
             *array_push(&columns) = (struct column){"significant", "Beyond noise", UNIT_ID};
@@ -184,7 +188,8 @@ static struct table *add_table(const struct comparison *comparison, const struct
         column->key = kept(comparison, column->key);
         column->title = kept(comparison, column->title);
     }
-    return report_add_table(comparison->result, kept(comparison, model->name), kept(comparison, model->title), columns.items, columns.count);
+    return report_add_table(comparison->result, kept(comparison, model->name), kept(comparison, model->title),
+                            columns.items, columns.count);
 }
 
 static struct figure figure_of(const struct pairing *pairing, const struct pair *pair, const struct column *column)
@@ -197,14 +202,17 @@ static struct figure figure_of(const struct pairing *pairing, const struct pair 
         int own = table_find_column(pairing->tables[side], column->key);
         int samples = column->samples ? table_find_column(pairing->tables[side], column->samples) : -1;
         // A row that one side lacks had none of a sum or a share there. It had no percentile at all.
-        figure.values[side] = row && own >= 0 ? row[own] : !row && (figure.is_additive || figure.is_share) ? value_integer(0) : value_none();
+        figure.values[side] = row && own >= 0                                   ? row[own]
+                              : !row && (figure.is_additive || figure.is_share) ? value_integer(0)
+                                                                                : value_none();
         figure.samples[side] = row && samples >= 0 ? value_as_number(row[samples]) : 0;
     }
     return figure;
 }
 
 // Returns the size of the main figure's change.
-static double fill_row(const struct comparison *comparison, const struct pairing *pairing, const struct pair *pair, struct value *out)
+static double fill_row(const struct comparison *comparison, const struct pairing *pairing, const struct pair *pair,
+                       struct value *out)
 {
     const struct table *model = pairing->tables[AFTER];
     int side = pair->rows[AFTER] ? AFTER : BEFORE;
@@ -269,10 +277,12 @@ static void carry_warnings(const struct comparison *comparison)
 
 struct report *diff_reports(struct diff_side before, struct diff_side after, const char *per)
 {
-    struct comparison comparison = {{before, after}, before.denominator != 1 || after.denominator != 1, report_create("diff", NULL)};
+    struct comparison comparison = {
+        {before, after}, before.denominator != 1 || after.denominator != 1, report_create("diff", NULL)};
     struct report *result = comparison.result;
-    result->title = arena_printf(&result->arena, "%s, per %s: %s -> %s", after.report->title ? after.report->title : after.report->view,
-                                 per, before.name, after.name);
+    result->title =
+        arena_printf(&result->arena, "%s, per %s: %s -> %s",
+                     after.report->title ? after.report->title : after.report->view, per, before.name, after.name);
     report_add_field(result, "of", NULL, UNIT_TEXT, value_text(after.report->view));
     report_add_field(result, "per", NULL, UNIT_TEXT, value_text(per));
     report_add_field(result, "denominator_before", NULL, UNIT_NUMBER, value_number(before.denominator));

@@ -1,8 +1,8 @@
-// Compares two reports of one view. It knows no view by name: rows are paired by their key columns, and each number becomes
-// three, with the suffixes _before, _after and _delta.
+// Compares two reports of one view. It knows no view by name: rows are paired by their key columns, and each number
+// becomes three, with the suffixes _before, _after and _delta.
 //
-// A figure that rests on samples also gets _noise: three standard errors of its delta, if samples are independent. A row is
-// `significant` if the delta of its main figure is beyond that.
+// A figure that rests on samples also gets _noise: three standard errors of its delta, if samples are independent. A
+// row is `significant` if the delta of its main figure is beyond that.
 #pragma once
 #include "model/report.h"
 

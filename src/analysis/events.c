@@ -101,7 +101,8 @@ static bool is_any(const struct event_field *field)
 // The runtime's other strings are the names of code, types and files.
 static bool is_runtimes_secret(const struct event_field *field)
 {
-    return strstr(field->name, "Message") || text_equal(field->name, "CommandLine") || text_equal(field->name, "Payload");
+    return strstr(field->name, "Message") || text_equal(field->name, "CommandLine") ||
+           text_equal(field->name, "Payload");
 }
 
 static bool next_event(struct events *view, struct spooled_event *head, const uint8_t **payload)
@@ -127,7 +128,11 @@ static bool next_row(void *context, struct value *row)
     struct event event = {type, .payload = payload, .payload_size = head.payload_size};
 
     view->record.size = view->activity.size = 0;
-    payload_json_redacted(&event, !view->options->redact ? NULL : type->known ? is_runtimes_secret : is_any, &(struct json){.out = &view->record});
+    payload_json_redacted(&event,
+                          !view->options->redact ? NULL
+                          : type->known          ? is_runtimes_secret
+                                                 : is_any,
+                          &(struct json){.out = &view->record});
     if (memcmp(&head.activity, &(struct guid){0}, sizeof head.activity) != 0)
         guid_put(&view->activity, &head.activity);
     const struct value values[COUNT_OF(columns)] = {
@@ -195,5 +200,11 @@ static void destroy(void *state)
 }
 
 const struct view events_view = {
-    "events", "every event with its fields, in time order", VIEW_EVENT_FILTERS | VIEW_TIME_RANGE | VIEW_THREADS, start, finish, check, destroy,
+    "events",
+    "every event with its fields, in time order",
+    VIEW_EVENT_FILTERS | VIEW_TIME_RANGE | VIEW_THREADS,
+    start,
+    finish,
+    check,
+    destroy,
 };

@@ -85,16 +85,18 @@ static struct error *check_samples(const struct gate_rule *rule, const struct re
     double needed = MAX_OF(rule->allowed > 0 ? ceil(2 * pow(error_percent / rule->allowed, 2)) : 0, FEWEST_SAMPLES);
     if (MIN_OF(before, after) >= needed)
         return NULL;
-    return error_hint(error_create(ERROR_INPUT, "too few samples to judge '%s': there are %.0f before and %.0f after, and it needs %.0f of each",
-                                   rule->source, before, after, needed),
-                      "record for longer, or allow more growth");
+    return error_hint(
+        error_create(ERROR_INPUT,
+                     "too few samples to judge '%s': there are %.0f before and %.0f after, and it needs %.0f of each",
+                     rule->source, before, after, needed),
+        "record for longer, or allow more growth");
 }
 
 static struct table *gate_table(struct report *diff)
 {
     static const struct column columns[] = {
-        {"rule", "Rule", UNIT_TEXT, ROLE_KEY},      {"before", "Before", UNIT_NUMBER},
-        {"after", "After", UNIT_NUMBER},            {"delta", "Change", UNIT_NUMBER, .is_change = true},
+        {"rule", "Rule", UNIT_TEXT, ROLE_KEY}, {"before", "Before", UNIT_NUMBER},
+        {"after", "After", UNIT_NUMBER},       {"delta", "Change", UNIT_NUMBER, .is_change = true},
         {"name", "What", UNIT_TEXT, ROLE_KEY},
     };
     struct table *table = report_find_table(diff, "gate");
@@ -106,7 +108,8 @@ static void judge(const struct gate_rule *rule, struct change change, const char
     double growth = value_as_number(change.delta) * (rule->bounds_fall ? -1 : 1);
     double allowed = rule->is_relative ? rule->allowed / 100 * fabs(value_as_number(change.before)) : rule->allowed;
     if (growth > allowed && growth > value_as_number(change.noise))
-        TABLE_ADD(gate_table(diff), value_text(rule->source), change.before, change.after, change.delta, value_text(name));
+        TABLE_ADD(gate_table(diff), value_text(rule->source), change.before, change.after, change.delta,
+                  value_text(name));
 }
 
 static struct value summary_part(const struct report *diff, const char *field, const char *suffix)
@@ -145,7 +148,8 @@ static const char *row_name(const struct table *table, const struct value *row, 
 }
 
 // `delta` is the index of that column. Before and after come ahead of it, and noise may follow.
-static struct error *check_column(const struct gate_rule *rule, const struct table *table, size_t delta, struct report *diff)
+static struct error *check_column(const struct gate_rule *rule, const struct table *table, size_t delta,
+                                  struct report *diff)
 {
     bool is_sampled = delta + 1 < table->column_count && text_ends_with(table->columns[delta + 1].key, "_noise");
     if (is_sampled)

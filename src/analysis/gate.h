@@ -1,7 +1,7 @@
 // Rules that make a comparison a gate for CI: `pause_total_ms>+20%`, `self_percent>+5`, `types.bytes>+1MB`.
 //
-// A rule names a summary field or else a column, and the growth that it allows: in the figure's own unit, or relative to its
-// earlier value. `<-` bounds a fall. A sampled figure trips a rule only if its change is also beyond noise.
+// A rule names a summary field or else a column, and the growth that it allows: in the figure's own unit, or relative
+// to its earlier value. `<-` bounds a fall. A sampled figure trips a rule only if its change is also beyond noise.
 #pragma once
 #include "model/report.h"
 

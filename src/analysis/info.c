@@ -40,7 +40,8 @@ static void add_summary(const struct info *info, struct report *report)
                          ? arena_strdup(&report->arena, format_utc(trace->header.start_unix_ns).text)
                          : NULL)}},
         {{"duration_ms", "Duration", UNIT_MS, value_ms(trace->end_ns)}},
-        {{"files", trace->source_count > 1 ? "Files, end to end" : NULL, UNIT_COUNT, value_integer((int64_t)trace->source_count)}},
+        {{"files", trace->source_count > 1 ? "Files, end to end" : NULL, UNIT_COUNT,
+          value_integer((int64_t)trace->source_count)}},
         {{"imported_from", "Imported from", UNIT_TEXT, value_text(trace->imported.format)}},
         {{"recorded_by", "Recorded by", UNIT_TEXT, value_text(recording->tool)}, true},
         {{"profiles", "Profiles", UNIT_TEXT, value_text(recording->profiles)}},

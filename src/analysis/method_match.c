@@ -24,7 +24,8 @@ static size_t spell(const struct profile *profile, struct method method, struct 
     return start;
 }
 
-static void warn_of_no_match(const struct profile *profile, const struct pattern *pattern, const char *option, struct report *notes)
+static void warn_of_no_match(const struct profile *profile, const struct pattern *pattern, const char *option,
+                             struct report *notes)
 {
     SCOPED(buffer) struct buffer word = {0}, name = {0};
     SCOPED(arena) struct arena candidates = {0};
@@ -44,7 +45,8 @@ static void warn_of_no_match(const struct profile *profile, const struct pattern
                 near.best ? ". The nearest is " : "", near.best ? near.best : "");
 }
 
-bool *methods_matching(const struct profile *profile, const struct pattern *pattern, const char *option, struct report *notes)
+bool *methods_matching(const struct profile *profile, const struct pattern *pattern, const char *option,
+                       struct report *notes)
 {
     bool *matches = xcalloc(method_table_limit(&profile->methods), sizeof *matches), any = false;
     SCOPED(buffer) struct buffer name = {0};

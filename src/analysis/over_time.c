@@ -4,7 +4,8 @@
 #include "base/sparkline.h"
 #include "base/units.h"
 
-// The busiest stretch takes in its neighbours while they are this busy, and is worth naming if it is this far above the mean.
+// The busiest stretch takes in its neighbours while they are this busy, and is worth naming if it is this far above the
+// mean.
 #define SHOULDER 0.7
 #define SPIKE 1.5
 
@@ -23,7 +24,8 @@ double *over_time_by_method(const struct profile *profile, size_t windows, bool 
     AUTO_FREE const struct profile_row **last_seen_in = xcalloc(limit, sizeof *last_seen_in);
     array_each (row, &profile->rows) {
         size_t window = MIN_OF(profile_facets(profile, row).bucket, windows - 1);
-        for (uint32_t stack = row->stack; stack; stack = inclusive ? stack_table_node(&profile->stacks, stack).caller : 0) {
+        for (uint32_t stack = row->stack; stack;
+             stack = inclusive ? stack_table_node(&profile->stacks, stack).caller : 0) {
             uint32_t method = stack_table_node(&profile->stacks, stack).frame;
             weights[method * windows + window] += last_seen_in[method] == row ? 0 : row->weight;
             last_seen_in[method] = row;

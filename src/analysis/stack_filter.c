@@ -41,7 +41,8 @@ static uint32_t push_method(struct profile *to, uint32_t caller, struct method m
 }
 
 // Sets `dropped` for each stack that has a matching frame, or for each that has none.
-static void drop_stacks(const struct profile *profile, const struct pattern *pattern, bool drops_matches, bool *dropped, struct report *notes)
+static void drop_stacks(const struct profile *profile, const struct pattern *pattern, bool drops_matches, bool *dropped,
+                        struct report *notes)
 {
     AUTO_FREE bool *matches = methods_matching(profile, pattern, drops_matches ? "--ignore" : "--focus", notes);
     AUTO_FREE bool *has_match = xcalloc(stack_table_limit(&profile->stacks), sizeof *has_match);
@@ -68,11 +69,14 @@ static bool *find_folded(const struct stack_filters *filters, const struct profi
         folded[id] |= filters->my_code && method.kind != METHOD_MARKER && !method_is_users(method);
     }
     if (filters->my_code && !has_users && profile->count)
-        report_warn(notes, "no-match", "--my-code finds no frame outside the modules System.* and Microsoft.*. Use --fold to say what is not yours");
+        report_warn(notes, "no-match",
+                    "--my-code finds no frame outside the modules System.* and Microsoft.*. Use --fold to say what is "
+                    "not yours");
     return folded;
 }
 
-uint32_t *stack_filter_apply(const struct stack_filters *filters, const struct profile *from, struct profile *to, struct report *notes)
+uint32_t *stack_filter_apply(const struct stack_filters *filters, const struct profile *from, struct profile *to,
+                             struct report *notes)
 {
     uint32_t limit = stack_table_limit(&from->stacks);
     AUTO_FREE bool *dropped = xcalloc(limit, sizeof *dropped);
@@ -86,8 +90,9 @@ uint32_t *stack_filter_apply(const struct stack_filters *filters, const struct p
     uint32_t *stacks = xcalloc(limit, sizeof *stacks);
     for (uint32_t stack = 1; stack < limit; stack++) {
         struct stack_node node = stack_table_node(&from->stacks, stack);
-        stacks[stack] = folded[node.frame] ? stacks[node.caller]
-                                           : push_method(to, stacks[node.caller], method_table_get(&from->methods, node.frame));
+        stacks[stack] = folded[node.frame]
+                            ? stacks[node.caller]
+                            : push_method(to, stacks[node.caller], method_table_get(&from->methods, node.frame));
     }
     for (uint32_t stack = 1; stack < limit; stack++) {
         if (dropped[stack])
@@ -127,7 +132,9 @@ static uint32_t push_owner(enum grouping grouping, const struct recording *recor
 {
     struct profile_facets facets = profile_facets(from, row);
     if (grouping == GROUP_ACTIVITY)
-        return push_method(to, 0, facets.activity ? PLAIN_METHOD(interner_text(&from->activities, facets.activity)) : MARKER_METHOD("[no activity]"));
+        return push_method(to, 0,
+                           facets.activity ? PLAIN_METHOD(interner_text(&from->activities, facets.activity))
+                                           : MARKER_METHOD("[no activity]"));
     const char *name = recording_thread_name(recording, facets.thread);
     AUTO_FREE char *label = xasprintf("Thread (%" PRIu64 ")%s%s", facets.thread, name ? " " : "", name ? name : "");
     return push_method(to, 0, PLAIN_METHOD(label));

@@ -27,13 +27,14 @@ bool stack_filters_are_set(const struct stack_filters *filters);
 
 // `to` is empty. Returns, by stack of `from`, the stack in `to` or STACK_DROPPED; the caller frees that. A pattern that
 // matches nothing is a warning in `notes`.
-uint32_t *stack_filter_apply(const struct stack_filters *filters, const struct profile *from, struct profile *to, struct report *notes);
+uint32_t *stack_filter_apply(const struct stack_filters *filters, const struct profile *from, struct profile *to,
+                             struct report *notes);
 
 // A frame becomes its type, namespace or module. A thread or an activity becomes the root of its stacks, or, unless
 // `keeps_frames`, all of them.
 void stack_filter_group(enum grouping grouping, bool keeps_frames, const struct recording *recording,
                         const struct profile *from, struct profile *to);
 
-// Stacks start at their outermost frame in `matches`, a flag for each method. With `upwards`, they start at the innermost
-// and go on to its callers.
+// Stacks start at their outermost frame in `matches`, a flag for each method. With `upwards`, they start at the
+// innermost and go on to its callers.
 void stack_filter_reroot(const bool *matches, bool upwards, const struct profile *from, struct profile *to);

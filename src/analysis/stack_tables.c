@@ -105,8 +105,9 @@ static void rank_methods(const struct profile *profile, const struct call_weight
         *array_push(out) = method->id;
 }
 
-static struct table *add_flat_table(const struct profile *profile, const struct call_weights *weights, const struct column *columns,
-                                    const char *name, const char *title, struct report *report)
+static struct table *add_flat_table(const struct profile *profile, const struct call_weights *weights,
+                                    const struct column *columns, const char *name, const char *title,
+                                    struct report *report)
 {
     SCOPED(method_names) struct method_names names = method_names_build(profile);
     AUTO_ARRAY struct frame_list ranking = {0};
@@ -156,14 +157,16 @@ static struct call_weights *weigh_neighbours(const struct call_tree *tree, const
     return weights;
 }
 
-void stack_tables_add_neighbours(const struct call_tree *tree, const bool *matches, bool are_callers, const char *pattern, struct report *report)
+void stack_tables_add_neighbours(const struct call_tree *tree, const bool *matches, bool are_callers,
+                                 const char *pattern, struct report *report)
 {
     AUTO_FREE struct call_weights *weights = weigh_neighbours(tree, matches, are_callers);
     struct column columns[WEIGHT_COLUMNS];
     describe_weights(tree->profile, false, columns);
     columns[0].title = columns[1].title = NULL; // self
     const char *title = arena_printf(&report->arena, "%s of %s", are_callers ? "Callers" : "Callees", pattern);
-    struct table *table = add_flat_table(tree->profile, weights, columns, are_callers ? "callers" : "callees", title, report);
+    struct table *table =
+        add_flat_table(tree->profile, weights, columns, are_callers ? "callers" : "callees", title, report);
     table_sort(table, (size_t)table_find_column(table, "total"));
 }
 
@@ -177,7 +180,8 @@ static void describe_windows(const struct profile *profile, size_t windows, stru
         columns[1 + window] = (struct column){arena_printf(arena, "self_%zu", window + 1),
                                               windows > MOST_IN_TEXT ? NULL : arena_printf(arena, "at %s", start.text),
                                               profile->unit, ROLE_ADDITIVE};
-        columns[1 + windows + window] = (struct column){arena_printf(arena, "total_%zu", window + 1), NULL, profile->unit, ROLE_ADDITIVE};
+        columns[1 + windows + window] =
+            (struct column){arena_printf(arena, "total_%zu", window + 1), NULL, profile->unit, ROLE_ADDITIVE};
     }
 }
 

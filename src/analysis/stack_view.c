@@ -60,7 +60,8 @@ static void add_sample(void *context, const struct sample *sample)
     view->offered_count += sample->count;
     if (!sample->duration_ns && selection_holds(selection, sample->time_ns))
         gather(view, sample);
-    for (struct stretch rest = {sample->time_ns, sample->time_ns + sample->duration_ns}, piece; selection_take(selection, &rest, &piece);) {
+    for (struct stretch rest = {sample->time_ns, sample->time_ns + sample->duration_ns}, piece;
+         selection_take(selection, &rest, &piece);) {
         struct sample part = sample_slice(sample, piece.start_ns, piece.end_ns);
         gather(view, &part);
     }
@@ -206,12 +207,18 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
     const char *unit = profile->unit == UNIT_MS ? "milliseconds" : profile->unit == UNIT_BYTES ? "bytes" : "count";
 
     struct report *report = report_create(profile->name, title);
-    report_add_field(report, "total", total_title, profile->unit, value_number(profile->total))->is_sampled = profile->is_sampled;
+    report_add_field(report, "total", total_title, profile->unit, value_number(profile->total))->is_sampled =
+        profile->is_sampled;
     if (view->options->filters.focus.count || view->options->filters.ignore.count)
-        report_add_field(report, "kept_percent", "Of all stacks", UNIT_PERCENT, value_percent(profile->total, view->unfiltered_total));
+        report_add_field(report, "kept_percent", "Of all stacks", UNIT_PERCENT,
+                         value_percent(profile->total, view->unfiltered_total));
     report_add_field(report, "unit", NULL, UNIT_TEXT, value_text(unit));
     report_add_field(report, "samples", "Samples", UNIT_COUNT, value_integer((int64_t)profile->count));
-    report_add_field(report, "duration_ms", view->options->brief ? NULL : selection_is_everything(&view->trace->selection) ? "Recorded for" : "Selected", UNIT_MS,
+    report_add_field(report, "duration_ms",
+                     view->options->brief                               ? NULL
+                     : selection_is_everything(&view->trace->selection) ? "Recorded for"
+                                                                        : "Selected",
+                     UNIT_MS,
                      view->trace->imported.is_timeless ? value_none() : value_ms(trace_duration_ns(view->trace)));
     report_take_warnings(report, view->notes);
     if (view->offered_count && !view->gathered.count)
@@ -230,7 +237,8 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
     return report;
 }
 
-static void add_neighbours(const struct call_tree *tree, const struct pattern *pattern, bool are_callers, struct report *report)
+static void add_neighbours(const struct call_tree *tree, const struct pattern *pattern, bool are_callers,
+                           struct report *report)
 {
     if (!pattern)
         return;

@@ -8,8 +8,8 @@ struct stack_view {
     struct trace *trace;
     const struct view_options *options;
     struct profile gathered; // by the trace's stacks, until stack_view_name
-    struct profile profile; // named and filtered
-    uint64_t offered_count; // samples of the whole recording, selected or not
+    struct profile profile;  // named and filtered
+    uint64_t offered_count;  // samples of the whole recording, selected or not
     double unfiltered_total;
     uint64_t unfiltered_count;
     struct report *notes; // warnings about the filters

@@ -72,7 +72,9 @@ static double name_samples(struct stack_view *view, const char *name, bool drops
 static bool explain_absence(const struct stack_view *view, const char *profile, struct report *report)
 {
     if (view->offered_count && view->trace->imported.is_foreign) {
-        report_warn(report, "imported", "these are another profiler's stacks, as it weighed them. The file does not say whether that is CPU time");
+        report_warn(
+            report, "imported",
+            "these are another profiler's stacks, as it weighed them. The file does not say whether that is CPU time");
         return false;
     }
     if (view->offered_count)

@@ -82,7 +82,8 @@ bool view_selects_thread(const struct view_options *options, const struct trace 
     return !options->threads.count;
 }
 
-void view_warn_of_threads(const struct view_options *options, const struct trace *trace, const struct map *threads, struct report *report)
+void view_warn_of_threads(const struct view_options *options, const struct trace *trace, const struct map *threads,
+                          struct report *report)
 {
     enum { EXAMPLES = 6 };
     for (size_t i = 0; i < options->threads.count; i++) {
@@ -96,10 +97,12 @@ void view_warn_of_threads(const struct view_options *options, const struct trace
             if (name)
                 suggestion_offer(&near, name);
             if (count < EXAMPLES)
-                buffer_printf(&examples, "%s%" PRIu64 "%s%s", count ? ", " : "", thread.key, name ? " " : "", name ? name : "");
+                buffer_printf(&examples, "%s%" PRIu64 "%s%s", count ? ", " : "", thread.key, name ? " " : "",
+                              name ? name : "");
         }
         if (!matched && count)
             report_warn(report, "no-match", "--thread '%s' matches no thread here. %s %s", near.typed,
-                        near.best ? "The nearest is" : "Among them are", near.best ? near.best : buffer_text(&examples));
+                        near.best ? "The nearest is" : "Among them are",
+                        near.best ? near.best : buffer_text(&examples));
     }
 }

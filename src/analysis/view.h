@@ -111,4 +111,5 @@ bool report_is_incomplete(const struct report *report);
 bool view_selects_thread(const struct view_options *options, const struct trace *trace, uint64_t thread);
 
 // Says that --thread matched none of `threads`, the keys of a map.
-void view_warn_of_threads(const struct view_options *options, const struct trace *trace, const struct map *threads, struct report *report);
+void view_warn_of_threads(const struct view_options *options, const struct trace *trace, const struct map *threads,
+                          struct report *report);

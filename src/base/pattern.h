@@ -1,4 +1,5 @@
-// A user's regular expression: POSIX extended, with \d, and blind to the case of letters. It matches anywhere in a text.
+// A user's regular expression: POSIX extended, with \d, and blind to the case of letters. It matches anywhere in a
+// text.
 #pragma once
 #include <stdbool.h>
 

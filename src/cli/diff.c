@@ -15,7 +15,8 @@ struct diff_args {
 
 static const struct option_spec options[] = {
     {"per", 0, OPTION_CHOICE, offsetof(struct diff_args, per), "WHAT",
-     "divide sums by this: run (the default), second, request, or BenchmarkDotNet's operation", .choices = denominator_names},
+     "divide sums by this: run (the default), second, request, or BenchmarkDotNet's operation",
+     .choices = denominator_names},
     {"fail-on", 0, OPTION_LIST, offsetof(struct diff_args, rules), "RULE",
      "exit with 6 if a figure grows by more than this, and beyond noise: 'pause_total_ms>+20%', 'self_percent>+5'"},
     {0},

@@ -11,7 +11,8 @@
 enum { OVERVIEW_ROWS = 8 };
 
 // First enum show_format, then enum convert_format but for nettrace.
-static const char *const formats[] = {"text", "json", "csv", "markdown", "speedscope", "chromium", "pprof", "folded", NULL};
+static const char *const formats[] = {"text",     "json",  "csv",    "markdown", "speedscope",
+                                      "chromium", "pprof", "folded", NULL};
 enum { FIRST_EXPORT = SHOW_MARKDOWN + 1 };
 
 struct report_args {
@@ -28,7 +29,8 @@ static const struct option_spec output_options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(struct report_args, show.output), "FILE", "write the result there"},
     {"tree", 0, OPTION_FLAG, offsetof(struct report_args, view.options.tree), NULL,
      "show the call tree, with the hot path marked; --top counts its branches"},
-    {"utc", 0, OPTION_FLAG, offsetof(struct report_args, utc), NULL, "give times by the wall clock, as --from and --to take them"},
+    {"utc", 0, OPTION_FLAG, offsetof(struct report_args, utc), NULL,
+     "give times by the wall clock, as --from and --to take them"},
     {0},
 };
 
@@ -98,14 +100,18 @@ struct error *report_file(const char *path, const struct view *view, const struc
     return report_files((struct name_list){&path, 1}, view, given, shown, false, call);
 }
 
-static struct error *export_stacks(struct name_list paths, const struct view *view, const struct report_args *args, struct invocation *call)
+static struct error *export_stacks(struct name_list paths, const struct view *view, const struct report_args *args,
+                                   struct invocation *call)
 {
     const struct view_options *options = &args->view.options;
-    if ((options->tree && !view->profile) || options->interval_ns || args->utc || args->show.top || args->show.sort || args->show.table)
-        return error_create(ERROR_INPUT, "--format %s holds every stack: --tree, --interval, --utc, --top, --sort and --table do not apply",
-                            formats[args->format]);
-    struct conversion conversion = {paths.items[0], args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT, view,
-                                    *options, behind_first(paths)};
+    if ((options->tree && !view->profile) || options->interval_ns || args->utc || args->show.top || args->show.sort ||
+        args->show.table)
+        return error_create(
+            ERROR_INPUT,
+            "--format %s holds every stack: --tree, --interval, --utc, --top, --sort and --table do not apply",
+            formats[args->format]);
+    struct conversion conversion = {paths.items[0], args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT,
+                                    view,           *options,          behind_first(paths)};
     AUTO(report) struct report *notes = NULL;
     TRY(convert_run(&conversion, &notes));
     show_warnings(notes);
@@ -116,7 +122,8 @@ static struct error *export_stacks(struct name_list paths, const struct view *vi
 static struct error *run(void *arguments, struct invocation *call)
 {
     struct report_args *args = arguments;
-    SCOPED(view_request) struct view_request request = {&args->view, call->operands, .is_export = args->format >= FIRST_EXPORT};
+    SCOPED(view_request)
+    struct view_request request = {&args->view, call->operands, .is_export = args->format >= FIRST_EXPORT};
     TRY(view_request_settle(&request, &overview));
     for (size_t i = 0; i < request.paths.count; i++)
         TRY(report_check_output(request.paths.items[i], &args->show));
@@ -128,7 +135,8 @@ static struct error *run(void *arguments, struct invocation *call)
 
 static void describe(struct buffer *out)
 {
-    buffer_puts(out, "FILE is told by its content, and may be gzip or zip; - is standard input. Several traces are laid end to\nend. With no view, an overview.\n\nViews:\n");
+    buffer_puts(out, "FILE is told by its content, and may be gzip or zip; - is standard input. Several traces are "
+                     "laid end to\nend. With no view, an overview.\n\nViews:\n");
     for (const struct view *const *view = named_views; *view; view++)
         help_put_entry(out, (*view)->name, (*view)->summary);
 }
@@ -143,7 +151,7 @@ const struct command report_command = {
     .groups = (const struct option_group[]){{"Output", output_options},
                                             {NULL, show_table_options, offsetof(struct report_args, show)},
                                             VIEW_OPTION_GROUPS(offsetof(struct report_args, view)),
-{0}},
+                                            {0}},
     .details = "Examples:\n"
                "  clrlens report trace.nettrace\n"
                "  clrlens report trace.nettrace cpu --tree\n"

@@ -14,7 +14,7 @@ struct show_args {
 
     // Set by the command, not by an option.
     int64_t start_unix_ns; // if not 0, times are also given by the wall clock
-    bool is_listing; // text has every row, and nothing but the rows unless it goes to a terminal
+    bool is_listing;       // text has every row, and nothing but the rows unless it goes to a terminal
 };
 
 // --format and --output.

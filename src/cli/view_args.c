@@ -12,7 +12,8 @@ const struct option_spec view_part_options[] = {
     {"from", 0, OPTION_TEXT, AT(from), "T", "from this offset (2.5s) or ISO time"},
     {"to", 0, OPTION_TEXT, AT(to), "T", "up to this one"},
     {"thread", 0, OPTION_LIST, AT(threads), "ID|NAME", "only this thread; may be repeated, and * stands for any text"},
-    {"redact", 0, OPTION_FLAG, AT(options.redact), NULL, "leave out arguments, query strings, SQL literals, messages and string contents"},
+    {"redact", 0, OPTION_FLAG, AT(options.redact), NULL,
+     "leave out arguments, query strings, SQL literals, messages and string contents"},
     {0},
 };
 
@@ -20,7 +21,8 @@ const struct option_spec view_stack_options[] = {
     {"focus", 0, OPTION_LIST, AT(focus), "RE", "keep only stacks with such a frame; if repeated, with one of each"},
     {"ignore", 0, OPTION_LIST, AT(ignore), "RE", "drop stacks with such a frame"},
     {"fold", 0, OPTION_LIST, AT(fold), "RE", "charge such frames to their callers"},
-    {"my-code", 0, OPTION_FLAG, AT(options.filters.my_code), NULL, "charge all framework and native frames to their callers"},
+    {"my-code", 0, OPTION_FLAG, AT(options.filters.my_code), NULL,
+     "charge all framework and native frames to their callers"},
     {"group-by", 0, OPTION_CHOICE, AT(options.filters.group_by), "WHAT",
      "what a row is: method (the default), type, namespace, module, thread or activity", .choices = groupings},
     {"callers", 0, OPTION_TEXT, AT(callers), "RE", "who calls these methods; with --tree, all the way up"},
@@ -31,7 +33,8 @@ const struct option_spec view_stack_options[] = {
 };
 
 const struct option_spec view_event_options[] = {
-    {"provider", 0, OPTION_LIST, AT(providers), "NAME", "only this provider's events; may be repeated, and * stands for any text"},
+    {"provider", 0, OPTION_LIST, AT(providers), "NAME",
+     "only this provider's events; may be repeated, and * stands for any text"},
     {"event", 0, OPTION_LIST, AT(events), "NAME", "only events of this name or id; likewise"},
     {0},
 };
@@ -39,8 +42,7 @@ const struct option_spec view_event_options[] = {
 const struct option_spec view_heap_options[] = {
     {"type", 0, OPTION_TEXT, AT(options.type), "NAME",
      "only this type: its name, with or without the namespace, or a part of it; * stands for any text"},
-    {"min-size", 0, OPTION_SIZE, AT(options.min_size), "SIZE",
-     "only objects at least this large"},
+    {"min-size", 0, OPTION_SIZE, AT(options.min_size), "SIZE", "only objects at least this large"},
     {"generation", 0, OPTION_CHOICE, AT(options.generation), NULL,
      "only objects there: a generation, or the large or the pinned object heap", .choices = heap_generation_names},
     {"pinned", 0, OPTION_FLAG, AT(options.pinned), NULL, "only objects that cannot move"},

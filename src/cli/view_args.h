@@ -31,7 +31,7 @@ struct view_request {
     const struct view *view;
 };
 
-// Splits the operands, parses times and patterns, and refuses an option that the view does not take. With no view named, it
-// is `cpu` if an option asks for stacks, and otherwise `fallback`.
+// Splits the operands, parses times and patterns, and refuses an option that the view does not take. With no view
+// named, it is `cpu` if an option asks for stacks, and otherwise `fallback`.
 struct error *view_request_settle(struct view_request *request, const struct view *fallback);
 void view_request_deinit(struct view_request *request);

@@ -251,7 +251,7 @@ static void finish(void *context)
     size_t kept = 0;
     array_each (gc, &result->all)
         if (selection_holds(&decoder->trace->selection, gc->start_ns))
-        *(gc->has_sizes && gc->has_resumed ? &result->all.items[kept++] : array_push(&result->unfinished)) = *gc;
+            *(gc->has_sizes && gc->has_resumed ? &result->all.items[kept++] : array_push(&result->unfinished)) = *gc;
     result->all.count = kept;
 }
 
@@ -273,7 +273,8 @@ const struct collections *collections_listen(struct trace *trace)
 {
     struct decoder *decoder = NEW(struct decoder);
     decoder->trace = trace;
-    trace_listen(trace, &(struct listener){decoder, wants, on_event, finish, destroy, .boundary = forget_process, .ordered = true});
+    trace_listen(trace, &(struct listener){decoder, wants, on_event, finish, destroy, .boundary = forget_process,
+                                           .ordered = true});
     return &decoder->result;
 }
 

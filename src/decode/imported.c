@@ -14,7 +14,8 @@ struct imported_payload {
     uint64_t kind;
 };
 
-static const struct event_field payload_fields[] = {{"Weight", FIELD_F64}, {"DurationNs", FIELD_I64}, {"Kind", FIELD_U64}};
+static const struct event_field payload_fields[] = {
+    {"Weight", FIELD_F64}, {"DurationNs", FIELD_I64}, {"Kind", FIELD_U64}};
 
 // What one of the import's stacks is in the trace.
 struct translated {
@@ -72,7 +73,8 @@ static uint32_t locate(struct code_map *code, const char *frame)
     char *dot = find_member_dot(name);
     if (dot)
         *dot = '\0';
-    return code_map_locate_method(code, (struct method){METHOD_MANAGED, module, dot ? name : "", dot ? dot + 1 : name, parameters});
+    return code_map_locate_method(
+        code, (struct method){METHOD_MANAGED, module, dot ? name : "", dot ? dot + 1 : name, parameters});
 }
 
 static const char *frame_name(const struct import *import, uint32_t frame)
@@ -134,7 +136,8 @@ static void feed_samples(const struct translator *translator, struct import *imp
         struct imported_payload payload = {sample.weight * thread->scale, .kind = translated.kind};
         payload.duration_ns = import->is_timed ? to_ns(payload.weight) : 0;
         struct event_stack stack = {.memo = translated.stack};
-        struct event event = {type, &stack, (const uint8_t *)&payload, sizeof payload, .thread = thread->id, .sorted = true};
+        struct event event = {type,          &stack, (const uint8_t *)&payload, sizeof payload, .thread = thread->id,
+                              .sorted = true};
         event.time_ns = origin_ns + (import->is_timed ? to_ns(sample.start * thread->scale - first_ms) : 0);
         sink.event(trace, &event);
         trace->end_ns = MAX_OF(trace->end_ns, event.time_ns + payload.duration_ns);
@@ -144,7 +147,8 @@ static void feed_samples(const struct translator *translator, struct import *imp
 struct error *imported_feed(struct trace *trace, struct import *import)
 {
     const char *exporter = interner_text(&import->names, import->exporter);
-    SCOPED(translator) struct translator translator = {trace, import, .is_ours = text_starts_with(exporter, "clrlens@")};
+    SCOPED(translator)
+    struct translator translator = {trace, import, .is_ours = text_starts_with(exporter, "clrlens@")};
     translator.is_dotnet_trace = translator.is_ours || text_starts_with(exporter, "Microsoft.Diagnostics.Tracing");
     translate(&translator);
 
@@ -155,7 +159,8 @@ struct error *imported_feed(struct trace *trace, struct import *import)
                                 .fields = payload_fields,
                                 .field_count = COUNT_OF(payload_fields)};
     trace_sink(trace).type(trace, type);
-    trace->imported = (struct imported_facts){import->format, import->unit, !translator.is_dotnet_trace, !import->is_timed};
+    trace->imported =
+        (struct imported_facts){import->format, import->unit, !translator.is_dotnet_trace, !import->is_timed};
     array_each (thread, &import->threads)
         if (thread->name && !translator.is_dotnet_trace)
             recording_name_thread(&trace->recording, thread->id, interner_text(&import->names, thread->name));

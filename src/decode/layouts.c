@@ -12,10 +12,13 @@ static const struct provider {
     enum known_provider known;
     const struct layout *layouts;
 } providers[] = {
-    {RUNTIME_PROVIDER, FROM_RUNTIME, runtime_layouts}, {RUNDOWN_PROVIDER, FROM_RUNDOWN, rundown_layouts},
-    {PRIVATE_PROVIDER, FROM_PRIVATE, private_layouts}, {SAMPLER_PROVIDER, FROM_SAMPLER, sampler_layouts},
-    {EVENTPIPE_PROVIDER, FROM_EVENTPIPE, NULL},        {OWN_PROVIDER, FROM_CLRLENS, NULL},
-{IMPORT_PROVIDER, FROM_IMPORT, NULL},
+    {RUNTIME_PROVIDER, FROM_RUNTIME, runtime_layouts},
+    {RUNDOWN_PROVIDER, FROM_RUNDOWN, rundown_layouts},
+    {PRIVATE_PROVIDER, FROM_PRIVATE, private_layouts},
+    {SAMPLER_PROVIDER, FROM_SAMPLER, sampler_layouts},
+    {EVENTPIPE_PROVIDER, FROM_EVENTPIPE, NULL},
+    {OWN_PROVIDER, FROM_CLRLENS, NULL},
+    {IMPORT_PROVIDER, FROM_IMPORT, NULL},
 };
 
 // Reads a `struct layout`'s fields. The tables are ours, so a mistake in one is a bug and not an error.

@@ -58,7 +58,8 @@ bool selection_wants(const struct selection *selection, const struct event_type 
 
 void selection_note(struct selection *selection, const struct event *event)
 {
-    struct stretch *last = selection->iterations.count ? &selection->iterations.items[selection->iterations.count - 1] : NULL;
+    struct stretch *last =
+        selection->iterations.count ? &selection->iterations.items[selection->iterations.count - 1] : NULL;
     bool is_running = last && last->end_ns == INT64_MAX;
     if (text_ends_with(event->type->name, "Stop") && is_running) {
         last->end_ns = MAX_OF(event->time_ns, last->start_ns);
@@ -85,7 +86,8 @@ static struct stretch iteration_after(const struct selection *selection, int64_t
         else
             high = middle;
     }
-    return low < selection->iterations.count ? selection->iterations.items[low] : (struct stretch){INT64_MAX, INT64_MAX};
+    return low < selection->iterations.count ? selection->iterations.items[low]
+                                             : (struct stretch){INT64_MAX, INT64_MAX};
 }
 
 static struct stretch intersect(struct stretch a, struct stretch b)

@@ -191,7 +191,8 @@ static void note_interruption(struct trace *trace)
         return;
     trace->was_interrupted = true;
     if (recording->end_reason)
-        trace_add_defect(trace, "interrupted", "the recording ended abruptly at %s (%s), so its last moments may be missing",
+        trace_add_defect(trace, "interrupted",
+                         "the recording ended abruptly at %s (%s), so its last moments may be missing",
                          format_duration(trace->end_ns).text, recording->end_reason);
     else if (trace->is_whole || !has_defect)
         trace_add_defect(trace, "interrupted",

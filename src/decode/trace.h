@@ -1,5 +1,5 @@
-// One pass over a stream of events, or over several that are laid end to end. It keeps what every view needs (names, stacks, counts, what the recording says of
-// itself), and hands each event to the listeners that want its type.
+// One pass over a stream of events, or over several that are laid end to end. It keeps what every view needs (names,
+// stacks, counts, what the recording says of itself), and hands each event to the listeners that want its type.
 //
 // The event types belong to their source, which must outlive every use of the trace.
 #pragma once
@@ -13,9 +13,9 @@ struct listener {
     void *context;
     bool (*wants)(void *context, const struct event_type *type); // asked once for each type
     void (*event)(void *context, const struct event *event);
-    void (*finish)(void *context);  // optional: after the last event
-    void (*destroy)(void *context); // optional: with the trace
-    bool ordered;                   // in time order, which costs a copy of each event that comes early
+    void (*finish)(void *context);   // optional: after the last event
+    void (*destroy)(void *context);  // optional: with the trace
+    bool ordered;                    // in time order, which costs a copy of each event that comes early
     void (*boundary)(void *context); // optional: between two recordings, whose threads and ids have nothing in common
 };
 

@@ -80,8 +80,9 @@ struct error *folded_read(struct input *input, struct import *out)
         if (is_remark(buffer_text(&line)))
             continue;
         if (!split_weight(line.data, &sample.weight))
-            return error_hint(error_create(ERROR_INPUT, "line %" PRIu64 " does not end in a weight: %.60s", number, line.data),
-                              "each line is a stack, a space and a plain number: main;parse;read 1250");
+            return error_hint(
+                error_create(ERROR_INPUT, "line %" PRIu64 " does not end in a weight: %.60s", number, line.data),
+                "each line is a stack, a space and a plain number: main;parse;read 1250");
         sample.stack = take_stack(line.data, &frame_numbers, out);
         if (sample.weight > 0)
             spool_add(&out->samples, 0, &sample, sizeof sample);

@@ -11,7 +11,7 @@ static const struct speedscope_unit {
     const char *name;
     enum unit unit;
     double scale;
-} units[] = {{"none", UNIT_COUNT, 1},        {"bytes", UNIT_BYTES, 1},     {"nanoseconds", UNIT_MS, 1e-6},
+} units[] = {{"none", UNIT_COUNT, 1},         {"bytes", UNIT_BYTES, 1},     {"nanoseconds", UNIT_MS, 1e-6},
              {"microseconds", UNIT_MS, 1e-3}, {"milliseconds", UNIT_MS, 1}, {"seconds", UNIT_MS, 1e3}};
 
 // An object's members come in any order, so what they mean together is settled at its end.
@@ -99,7 +99,8 @@ static void take_event(struct reader *reader)
     at = reader->stack ? MAX_OF(at, reader->at) : at;
     add_sample(reader, reader->stack, reader->at, at - reader->at);
     reader->at = at;
-    reader->stack = opens ? stack_table_push(stacks, reader->stack, frame) : stack_table_node(stacks, reader->stack).caller;
+    reader->stack =
+        opens ? stack_table_push(stacks, reader->stack, frame) : stack_table_node(stacks, reader->stack).caller;
 }
 
 static void take_sampled_stack(struct reader *reader)
@@ -167,7 +168,8 @@ static void take_profile(struct reader *reader)
     }
     if (reader->sampled_stacks.count != reader->weights.count)
         json_reject(json, "as many weights as samples");
-    for (size_t i = 0; i < MIN_OF(reader->sampled_stacks.count, reader->weights.count); start += reader->weights.items[i++])
+    for (size_t i = 0; i < MIN_OF(reader->sampled_stacks.count, reader->weights.count);
+         start += reader->weights.items[i++])
         add_sample(reader, reader->sampled_stacks.items[i], start, reader->weights.items[i]);
 
     const char *name = interner_text(&import->names, thread->name);
@@ -232,7 +234,8 @@ struct error *speedscope_read(struct input *input, struct import *out)
     if (fault && !(json->is_cut && reader.has_frames))
         return STEAL(fault);
     if (!fault && reader.frames_needed > out->frames.count)
-        return error_create(ERROR_INPUT, "it uses frame %u, and lists only %zu frames", reader.frames_needed - 1, out->frames.count);
+        return error_create(ERROR_INPUT, "it uses frame %u, and lists only %zu frames", reader.frames_needed - 1,
+                            out->frames.count);
     if (reader.has_mixed_units)
         return error_create(ERROR_INPUT, "its profiles have units that cannot be added, such as time and bytes");
     out->shortfall = fault ? error_describe(fault) : NULL;

@@ -25,17 +25,19 @@ static struct error *check_selection(const struct analysis *analysis)
     if (trace->imported.is_timeless && (!selection_is_everything(&trace->selection) || options->interval_ns))
         return error_create(ERROR_INPUT, "this file has no times, so it cannot be divided by time");
     if (is_by_clock && (!trace->header.start_unix_ns || trace->source_count > 1))
-        return error_hint(error_create(ERROR_INPUT, "this input has no single wall clock"), "give an offset, such as 2.5s");
+        return error_hint(error_create(ERROR_INPUT, "this input has no single wall clock"),
+                          "give an offset, such as 2.5s");
     if (range.start_ns >= range.end_ns)
         return error_create(ERROR_INPUT, "--from is not before --to");
     if (trace->is_whole && (range.start_ns > trace->end_ns || range.end_ns <= 0))
-        return error_hint(error_create(ERROR_INPUT, "--from and --to select nothing of this recording"), "it lasts %s%s%s",
-                          format_duration(trace->end_ns).text, is_by_clock ? ", from " : "",
+        return error_hint(error_create(ERROR_INPUT, "--from and --to select nothing of this recording"),
+                          "it lasts %s%s%s", format_duration(trace->end_ns).text, is_by_clock ? ", from " : "",
                           is_by_clock ? format_utc(trace->header.start_unix_ns).text : "");
     int64_t span_ns = MIN_OF(range.end_ns, trace->end_ns) - MAX_OF(range.start_ns, 0);
     if (options->interval_ns && span_ns / options->interval_ns >= MAX_WINDOWS)
         return error_hint(error_create(ERROR_INPUT, "--interval gives more than %d windows", MAX_WINDOWS),
-                          "use more than %s, or choose a part with --from and --to", format_duration(span_ns / MAX_WINDOWS).text);
+                          "use more than %s, or choose a part with --from and --to",
+                          format_duration(span_ns / MAX_WINDOWS).text);
     return NULL;
 }
 
@@ -77,10 +79,8 @@ static const struct reader {
     enum input_kind kind;
     struct error *(*analyse)(struct analysis *analysis, struct input *input); // starts the view, and sets the report
 } readers[] = {
-    {FORMAT_NETTRACE, INPUT_TRACE, analyse_trace},
-    {FORMAT_SPEEDSCOPE, INPUT_TRACE, analyse_trace},
-    {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},
-    {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
+    {FORMAT_NETTRACE, INPUT_TRACE, analyse_trace}, {FORMAT_SPEEDSCOPE, INPUT_TRACE, analyse_trace},
+    {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},   {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
     {FORMAT_GCDUMP, INPUT_HEAP, analyse_heap},
 };
 
@@ -95,8 +95,8 @@ static const struct reader *choose_reader(enum format format, const struct view 
     return chosen;
 }
 
-struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view, const struct view_options *options,
-                              struct analysis **out)
+struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view,
+                              const struct view_options *options, struct analysis **out)
 {
     enum format format;
     TRY(format_detect(input, &format));
@@ -104,8 +104,9 @@ struct error *analysis_run_on(struct input *input, struct name_list further, con
     TRY(view_for_input(view, reader->kind, input_name(input), &view));
 
     if (further.count && reader->kind != INPUT_TRACE)
-        return error_hint(error_create(ERROR_INPUT, "%s is not a trace, and only traces can be merged", input_name(input)),
-                          "to compare files, use `clrlens diff`");
+        return error_hint(
+            error_create(ERROR_INPUT, "%s is not a trace, and only traces can be merged", input_name(input)),
+            "to compare files, use `clrlens diff`");
 
     AUTO(analysis) struct analysis *analysis = NEW(struct analysis);
     *analysis = (struct analysis){.view = view, .options = *options, .format = format, .further = further};

@@ -22,8 +22,8 @@ struct error *analysis_run(const char *path, const struct view *view, const stru
                            struct analysis **out);
 
 // The traces at `further` are laid end to end behind `input`.
-struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view, const struct view_options *options,
-                              struct analysis **out);
+struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view,
+                              const struct view_options *options, struct analysis **out);
 void analysis_destroy(struct analysis *analysis);
 DEFINE_AUTO(analysis)
 

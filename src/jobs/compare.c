@@ -15,17 +15,20 @@ static uint64_t count_requests(const struct trace *trace)
 {
     uint64_t count = 0;
     array_each (entry, &trace->types)
-        if (text_equal(entry->type->provider, "Microsoft.AspNetCore.Hosting") && text_equal(entry->type->name, "RequestStop"))
+        if (text_equal(entry->type->provider, "Microsoft.AspNetCore.Hosting") &&
+            text_equal(entry->type->name, "RequestStop"))
             count += entry->count;
     return count;
 }
 
-static struct error *find_denominator(const struct analysis *analysis, enum denominator per, const char *path, double *out)
+static struct error *find_denominator(const struct analysis *analysis, enum denominator per, const char *path,
+                                      double *out)
 {
     static const char *const advice[] = {
         [PER_SECOND] = "use --per run",
         [PER_REQUEST] = "record with --profile requests, and leave out --from and --to",
-        [PER_OPERATION] = "record the benchmark with `clrlens trace collect --children -o DIR -- dotnet run -c Release`",
+        [PER_OPERATION] =
+            "record the benchmark with `clrlens trace collect --children -o DIR -- dotnet run -c Release`",
     };
     const struct trace *trace = analysis->trace;
     *out = per == PER_RUN;
@@ -37,7 +40,8 @@ static struct error *find_denominator(const struct analysis *analysis, enum deno
         *out = (double)trace->selection.operations;
     if (*out > 0)
         return NULL;
-    return error_hint(error_create(ERROR_INPUT, "%s counts no %ss to divide by", path, denominator_names[per]), "%s", advice[per]);
+    return error_hint(error_create(ERROR_INPUT, "%s counts no %ss to divide by", path, denominator_names[per]), "%s",
+                      advice[per]);
 }
 
 static const char *kind_of(const struct analysis *analysis)
@@ -46,11 +50,14 @@ static const char *kind_of(const struct analysis *analysis)
     return unit && unit->value.kind == VALUE_TEXT ? unit->value.text : analysis->report->view;
 }
 
-static struct error *check_comparable(const struct analysis *before, const struct analysis *after, const char *const paths[2])
+static struct error *check_comparable(const struct analysis *before, const struct analysis *after,
+                                      const char *const paths[2])
 {
-    bool is_foreign[] = {before->trace && before->trace->imported.is_foreign, after->trace && after->trace->imported.is_foreign};
+    bool is_foreign[] = {before->trace && before->trace->imported.is_foreign,
+                         after->trace && after->trace->imported.is_foreign};
     if (before->view != after->view || is_foreign[0] != is_foreign[1] || !text_equal(kind_of(before), kind_of(after)))
-        return error_hint(error_create(ERROR_INPUT, "%s and %s are files of different kinds, which cannot be compared", paths[0], paths[1]),
+        return error_hint(error_create(ERROR_INPUT, "%s and %s are files of different kinds, which cannot be compared",
+                                       paths[0], paths[1]),
                           "record both the same way");
     for (int side = 0; side < 2; side++) {
         const char *absence = report_find_warning((side ? after : before)->report, WARNING_NOT_RECORDED);
@@ -60,22 +67,28 @@ static struct error *check_comparable(const struct analysis *before, const struc
     return NULL;
 }
 
-static void warn_of_differences(const struct analysis *before, const struct analysis *after, enum denominator per, struct report *diff)
+static void warn_of_differences(const struct analysis *before, const struct analysis *after, enum denominator per,
+                                struct report *diff)
 {
-    const struct summary_field *sources[] = {report_find_field(before->report, "source"), report_find_field(after->report, "source")};
+    const struct summary_field *sources[] = {report_find_field(before->report, "source"),
+                                             report_find_field(after->report, "source")};
     if (sources[0] && sources[1] && !text_equal(sources[0]->value.text, sources[1]->value.text))
-        report_warn(diff, "different-sources", "the samples come from different sources (%s and %s), whose biases differ",
-                    sources[0]->value.text, sources[1]->value.text);
+        report_warn(diff, "different-sources",
+                    "the samples come from different sources (%s and %s), whose biases differ", sources[0]->value.text,
+                    sources[1]->value.text);
     if (!before->trace || per != PER_RUN)
         return;
     int64_t first_ns = trace_duration_ns(before->trace), second_ns = trace_duration_ns(after->trace);
     if ((double)MAX_OF(first_ns, second_ns) > SIMILAR_LENGTH * (double)MIN_OF(first_ns, second_ns))
-        report_warn(diff, "different-lengths", "these are totals of %s and of %s. Unless both did the same work, use --per second or --per request",
-                    format_duration(first_ns).text, format_duration(second_ns).text);
+        report_warn(
+            diff, "different-lengths",
+            "these are totals of %s and of %s. Unless both did the same work, use --per second or --per request",
+            format_duration(first_ns).text, format_duration(second_ns).text);
 }
 
 // A filter with a typing error would let anything pass. One that misses only one side may be right.
-static struct error *check_rules(const struct compare_options *options, const struct analysis *before, const struct analysis *after, struct report *diff)
+static struct error *check_rules(const struct compare_options *options, const struct analysis *before,
+                                 const struct analysis *after, struct report *diff)
 {
     const char *miss = report_find_warning(after->report, "no-match");
     if (options->rule_count && miss && report_find_warning(before->report, "no-match"))
@@ -87,7 +100,8 @@ static struct error *check_rules(const struct compare_options *options, const st
     return NULL;
 }
 
-static struct error *compare_files(const char *before_path, const char *after_path, const struct compare_options *options, struct report **out)
+static struct error *compare_files(const char *before_path, const char *after_path,
+                                   const struct compare_options *options, struct report **out)
 {
     struct view_options view_options = options->view_options;
     view_options.row_limit = SIZE_MAX;
@@ -139,9 +153,11 @@ static struct error *folder_read(struct folder *folder)
         size_t size = output_uncompressed_length(name);
         const char *dot = memrchr(name, '.', size);
         if (is_recording(name))
-            *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, dot ? (size_t)(dot - name) : size)) = file;
+            *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, dot ? (size_t)(dot - name) : size)) =
+                file;
     }
-    return folder->stems.entries.count ? NULL : error_create(ERROR_INPUT, "the folder %s holds no recordings", folder->path);
+    return folder->stems.entries.count ? NULL
+                                       : error_create(ERROR_INPUT, "the folder %s holds no recordings", folder->path);
 }
 
 // The caller frees the path.
@@ -151,11 +167,13 @@ static struct error *folder_find(struct folder *folder, const char *stem, char *
     if (!file)
         return error_hint(error_create(ERROR_INPUT, "the folder %s has no recording of %s", folder->path, stem),
                           "record both runs with the same tests or benchmarks, or remove the odd file");
-    *out = xasprintf("%s%s%s", folder->path, text_ends_with(folder->path, "/") ? "" : "/", interner_text(&folder->files, file));
+    *out = xasprintf("%s%s%s", folder->path, text_ends_with(folder->path, "/") ? "" : "/",
+                     interner_text(&folder->files, file));
     return NULL;
 }
 
-static struct error *add_pair(struct folder folders[2], const char *stem, const struct compare_options *options, struct report *all, size_t *failures)
+static struct error *add_pair(struct folder folders[2], const char *stem, const struct compare_options *options,
+                              struct report *all, size_t *failures)
 {
     AUTO_FREE char *before = NULL;
     AUTO_FREE char *after = NULL;
@@ -165,14 +183,17 @@ static struct error *add_pair(struct folder folders[2], const char *stem, const 
     TRY(error_wrap(compare_files(before, after, options, &diff), "cannot compare the pair %s", stem));
     diff->view = arena_strdup(&all->arena, stem);
     *failures += gate_failures(diff);
-    TABLE_ADD(report_find_table(all, "pairs"), value_text(stem), options->rule_count ? value_bool(!gate_failures(diff)) : value_none());
+    TABLE_ADD(report_find_table(all, "pairs"), value_text(stem),
+              options->rule_count ? value_bool(!gate_failures(diff)) : value_none());
     report_add_section(all, diff);
     return NULL;
 }
 
-static struct error *compare_folders(const char *before, const char *after, const struct compare_options *options, struct report **out, size_t *failures)
+static struct error *compare_folders(const char *before, const char *after, const struct compare_options *options,
+                                     struct report **out, size_t *failures)
 {
-    const struct column columns[] = {{"name", "Pair", UNIT_TEXT, ROLE_KEY}, {"passed", options->rule_count ? "Rules hold" : NULL, UNIT_TEXT}};
+    const struct column columns[] = {{"name", "Pair", UNIT_TEXT, ROLE_KEY},
+                                     {"passed", options->rule_count ? "Rules hold" : NULL, UNIT_TEXT}};
     struct folder folders[] = {{before}, {after}};
     AUTO(report) struct report *all = report_create("diff", NULL);
     report_add_table(all, "pairs", "", columns, COUNT_OF(columns));
@@ -193,7 +214,8 @@ static struct error *compare_folders(const char *before, const char *after, cons
     return NULL;
 }
 
-struct error *compare_run(const char *before, const char *after, const struct compare_options *options, struct report **out, size_t *out_failures)
+struct error *compare_run(const char *before, const char *after, const struct compare_options *options,
+                          struct report **out, size_t *out_failures)
 {
     *out_failures = 0;
     if (file_is_folder(before) && file_is_folder(after))

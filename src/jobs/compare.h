@@ -16,7 +16,7 @@ struct compare_options {
     size_t rule_count;
 };
 
-// For folders, files are paired by name, without extensions, and each pair is a section. `*out_failures` counts what broke
-// the rules.
-struct error *compare_run(const char *before, const char *after, const struct compare_options *options, struct report **out,
-                          size_t *out_failures);
+// For folders, files are paired by name, without extensions, and each pair is a section. `*out_failures` counts what
+// broke the rules.
+struct error *compare_run(const char *before, const char *after, const struct compare_options *options,
+                          struct report **out, size_t *out_failures);

@@ -44,9 +44,10 @@ char *convert_output_path(const char *input, const char *output, enum convert_fo
 
 static struct error *no_time_to_show(const struct profile *profile)
 {
-    return error_hint(
-        error_create(ERROR_INPUT, "Chromium's format shows time in its order, which this %s view does not keep", profile->name),
-        "use --format speedscope, pprof or folded");
+    return error_hint(error_create(ERROR_INPUT,
+                                   "Chromium's format shows time in its order, which this %s view does not keep",
+                                   profile->name),
+                      "use --format speedscope, pprof or folded");
 }
 
 // An empty file that says "done" helps nobody.
@@ -64,7 +65,8 @@ static struct error *check_contents(const struct conversion *conversion, const s
         err = cause;
     }
     if (view->unfiltered_count)
-        return error_wrap(err ? err : error_create(ERROR_INPUT, "the filters leave no stack"), "there is nothing to convert");
+        return error_wrap(err ? err : error_create(ERROR_INPUT, "the filters leave no stack"),
+                          "there is nothing to convert");
     if (view->gathered.count)
         return error_hint(error_wrap(err, "there is nothing to convert: every sampled thread was waiting"),
                           "for the waits, use `clrlens report FILE wall --format %s`",
@@ -84,7 +86,8 @@ static struct error *write_export(const struct conversion *conversion, struct st
                             .timeline = view->has_timeline ? &view->timeline : NULL,
                             .name = name,
                             .app = trace->recording.app ? trace->recording.app : "",
-                            .command = trace->recording.command && !view->options->redact ? trace->recording.command : "",
+                            .command =
+                                trace->recording.command && !view->options->redact ? trace->recording.command : "",
                             .pid = trace->header.pid,
                             .pointer_size = trace->header.pointer_size,
                             .start_unix_ns = trace->header.start_unix_ns,
@@ -127,7 +130,8 @@ struct error *convert_run(const struct conversion *conversion, struct report **o
     options.tree = conversion->view && conversion->view->profile;
     options.keeps_timeline = options.marks_leaves = exporter->is_timeline;
     AUTO(analysis) struct analysis *analysis = NULL;
-    TRY(analysis_run_on(input, conversion->further, conversion->view ? conversion->view : &samples_view, &options, &analysis));
+    TRY(analysis_run_on(input, conversion->further, conversion->view ? conversion->view : &samples_view, &options,
+                        &analysis));
     if (analysis->view->profile) {
         TRY(write_tree(conversion, analysis->view->profile(analysis->state), out));
     } else {

@@ -75,12 +75,14 @@ static void note_other_members(struct trace *trace, struct input *input)
 static struct error *read_import(struct trace *trace, struct input *input, enum format format)
 {
     SCOPED(import) struct import import = {0};
-    TRY(error_wrap((format == FORMAT_SPEEDSCOPE ? speedscope_read : folded_read)(input, &import), "cannot read %s as %s",
-                   input_name(input), format == FORMAT_SPEEDSCOPE ? "a speedscope file" : "folded stacks"));
+    TRY(error_wrap((format == FORMAT_SPEEDSCOPE ? speedscope_read : folded_read)(input, &import),
+                   "cannot read %s as %s", input_name(input),
+                   format == FORMAT_SPEEDSCOPE ? "a speedscope file" : "folded stacks"));
     const char *shortfall = input_fault(input) ? input_fault(input) : import.shortfall;
     trace->is_whole &= !shortfall;
     if (shortfall)
-        trace_add_defect(trace, "truncated", "the file was read only in part: %s. Its last threads may be missing", shortfall);
+        trace_add_defect(trace, "truncated", "the file was read only in part: %s. Its last threads may be missing",
+                         shortfall);
     return imported_feed(trace, &import);
 }
 
@@ -91,8 +93,9 @@ struct error *read_trace(struct trace *trace, struct input *input, enum format f
     trace_begin_source(trace, input_name(input));
     TRY(format == FORMAT_NETTRACE ? read_nettrace(trace, input, sources) : read_import(trace, input, format));
     if (!is_first && (format == FORMAT_NETTRACE ? !was_recorded : was_recorded || before.unit != trace->imported.unit))
-        return error_hint(error_create(ERROR_INPUT, "%s is of another kind than the files before it", input_name(input)),
-                          "merge only traces, or only stack files with the same unit");
+        return error_hint(
+            error_create(ERROR_INPUT, "%s is of another kind than the files before it", input_name(input)),
+            "merge only traces, or only stack files with the same unit");
     if (input_member(input))
         note_other_members(trace, input);
     return NULL;

@@ -10,8 +10,8 @@ struct trace_sources {
 
 void trace_sources_deinit(struct trace_sources *sources);
 
-// `format` is a nettrace, or one of imported stacks. A file that is cut or damaged is no error, once its header is there:
-// the trace's defects say what is missing.
+// `format` is a nettrace, or one of imported stacks. A file that is cut or damaged is no error, once its header is
+// there: the trace's defects say what is missing.
 struct error *read_trace(struct trace *trace, struct input *input, enum format format, struct trace_sources *sources);
 
 // The error for a stream that ended inside its header.

@@ -54,7 +54,8 @@ struct error *repair_nettrace(struct input *input, struct output *out, struct re
 
     AUTO(error) struct error *damage = copy_sound_prefix(input, parser, out);
     if (!progress->has_header)
-        return damage ? error_wrap(STEAL(damage), "cannot read %s", input_name(input)) : read_trace_headless_error(input);
+        return damage ? error_wrap(STEAL(damage), "cannot read %s", input_name(input))
+                      : read_trace_headless_error(input);
     if (!progress->events && !out->failed)
         return error_hint(error_create(ERROR_INPUT, "%s ends before its first event, so there is nothing to repair",
                                        input_name(input)),

@@ -1,4 +1,5 @@
-// Samples from a file that holds only stacks and weights, such as a speedscope file. A zeroed import is empty and ready.
+// Samples from a file that holds only stacks and weights, such as a speedscope file. A zeroed import is empty and
+// ready.
 #pragma once
 #include "base/spool.h"
 #include "model/profile.h"

@@ -235,7 +235,8 @@ static void spelling_deinit(struct spelling *how)
 static bool may_hold_text(const struct event_field *field)
 {
     if (is_array(field->type))
-        return field->members->type == FIELD_CHAR16 || field->members->type == FIELD_U8 || may_hold_text(field->members);
+        return field->members->type == FIELD_CHAR16 || field->members->type == FIELD_U8 ||
+               may_hold_text(field->members);
     return field->type == FIELD_STRING16 || field->type == FIELD_STRING8;
 }
 
@@ -314,7 +315,8 @@ void payload_json(const struct event *event, struct json *json)
     payload_json_redacted(event, NULL, json);
 }
 
-void payload_json_redacted(const struct event *event, bool (*is_secret)(const struct event_field *field), struct json *json)
+void payload_json_redacted(const struct event *event, bool (*is_secret)(const struct event_field *field),
+                           struct json *json)
 {
     SCOPED(spelling) struct spelling how = {.is_secret = is_secret};
     struct payload_walk walk = payload_walk(event);

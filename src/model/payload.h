@@ -44,7 +44,8 @@ void payload_text(const struct event *event, const char *name, struct buffer *ou
 void payload_json(const struct event *event, struct json *json);
 
 // The same without `_raw`, and with "[redacted]" for each string, and array of bytes, whose field `is_secret`.
-void payload_json_redacted(const struct event *event, bool (*is_secret)(const struct event_field *field), struct json *json);
+void payload_json_redacted(const struct event *event, bool (*is_secret)(const struct event_field *field),
+                           struct json *json);
 
 // 8-4-4-4-12 hexadecimal digits.
 void guid_put(struct buffer *out, const struct guid *guid);

@@ -61,7 +61,9 @@ static void fold_by_time(struct profile *profile, const struct sample *sample, s
     int64_t first = MAX_OF(sample->time_ns - profile->origin_ns, 0) / profile->bucket_ns;
     facets.bucket = (uint32_t)MIN_OF(first, profile->bucket_limit - 1);
     for (int64_t start_ns = sample->time_ns;; facets.bucket++) {
-        int64_t edge_ns = facets.bucket + 1 == profile->bucket_limit ? end_ns : profile->origin_ns + (facets.bucket + 1) * profile->bucket_ns;
+        int64_t edge_ns = facets.bucket + 1 == profile->bucket_limit
+                              ? end_ns
+                              : profile->origin_ns + (facets.bucket + 1) * profile->bucket_ns;
         struct sample part = sample_slice(sample, start_ns, MIN_OF(edge_ns, end_ns));
         fold(profile, sample->stack, facets, part.weight, part.count);
         if (edge_ns >= end_ns)
@@ -116,8 +118,9 @@ struct sample profile_row_sample(const struct profile *from, const struct profil
     struct profile_facets facets = profile_facets(from, row);
     return (struct sample){.label = interner_add_text(&to->labels, interner_text(&from->labels, facets.label)),
                            .kind = facets.kind,
-.activity = interner_add_text(&to->activities, interner_text(&from->activities, facets.activity)),
-.time_ns = from->origin_ns + facets.bucket * from->bucket_ns,
+                           .activity =
+                               interner_add_text(&to->activities, interner_text(&from->activities, facets.activity)),
+                           .time_ns = from->origin_ns + facets.bucket * from->bucket_ns,
                            .thread = facets.thread,
                            .weight = row->weight,
                            .count = row->count};

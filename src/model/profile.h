@@ -9,8 +9,8 @@
 
 struct sample {
     uint32_t stack;
-    uint32_t label; // the type, exception or lock: an id in the profile's `labels`, or 0
-    uint32_t kind;  // the source's own distinction, such as small and large objects
+    uint32_t label;    // the type, exception or lock: an id in the profile's `labels`, or 0
+    uint32_t kind;     // the source's own distinction, such as small and large objects
     uint32_t activity; // the request or route that it belongs to: an id in the profile's `activities`, or 0
     uint64_t thread;
     int64_t time_ns, duration_ns;
@@ -24,7 +24,12 @@ struct sample_sink {
     struct interner *labels, *activities;
 };
 
-enum profile_key { PROFILE_BY_THREAD = 1 << 0, PROFILE_BY_LABEL = 1 << 1, PROFILE_BY_ACTIVITY = 1 << 2, PROFILE_BY_TIME = 1 << 3, };
+enum profile_key {
+    PROFILE_BY_THREAD = 1 << 0,
+    PROFILE_BY_LABEL = 1 << 1,
+    PROFILE_BY_ACTIVITY = 1 << 2,
+    PROFILE_BY_TIME = 1 << 3,
+};
 
 // What tells rows of one stack apart. A key that was not asked for is 0.
 struct profile_facets {

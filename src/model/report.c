@@ -40,7 +40,8 @@ void report_destroy(struct report *report)
     free(report);
 }
 
-struct summary_field *report_add_field(struct report *report, const char *key, const char *title, enum unit unit, struct value value)
+struct summary_field *report_add_field(struct report *report, const char *key, const char *title, enum unit unit,
+                                       struct value value)
 {
     struct summary_field *field = array_push(&report->summary);
     *field = (struct summary_field){key, title, unit, value_copy(&report->arena, value)};
@@ -49,7 +50,8 @@ struct summary_field *report_add_field(struct report *report, const char *key, c
 
 bool summary_field_is_additive(const struct summary_field *field)
 {
-    static const char *const words[] = {"max", "min_", "peak", "mean", "p50", "p90", "p95", "p99", "per_", "limit", "samples", "heaps", "processors"};
+    static const char *const words[] = {"max", "min_", "peak",  "mean",    "p50",   "p90",       "p95",
+                                        "p99", "per_", "limit", "samples", "heaps", "processors"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strstr(field->key, words[i]))
             return false;
@@ -125,7 +127,8 @@ void table_add_row(struct table *table, const struct value *row)
     table->row_count++;
 }
 
-void table_insert_columns(struct table *table, size_t position, const struct column *columns, size_t count, const struct value *cells)
+void table_insert_columns(struct table *table, size_t position, const struct column *columns, size_t count,
+                          const struct value *cells)
 {
     struct table old = *table;
     struct column *all = ARENA_NEW(table->arena, struct column, old.column_count + count);
@@ -136,9 +139,10 @@ void table_insert_columns(struct table *table, size_t position, const struct col
     memset(&table->cells, 0, sizeof table->cells);
     for (size_t row = 0; row < old.row_count; row++)
         for (size_t i = 0; i < table->column_count; i++)
-            *array_push(&table->cells) = i < position           ? table_row(&old, row)[i]
-                                         : i < position + count ? value_copy(table->arena, cells[row * count + i - position])
-                                                                : table_row(&old, row)[i - count];
+            *array_push(&table->cells) = i < position ? table_row(&old, row)[i]
+                                         : i < position + count
+                                             ? value_copy(table->arena, cells[row * count + i - position])
+                                             : table_row(&old, row)[i - count];
     array_deinit(&old.cells);
 }
 

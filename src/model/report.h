@@ -91,7 +91,7 @@ struct column {
     enum role role;
     const char *samples; // for an estimate: the key of the column that counts the samples behind it
     bool is_change;      // shown with its sign
-    bool is_path; // steps with PATH_SEPARATOR between them. As the last column of text, it has a line for each
+    bool is_path;        // steps with PATH_SEPARATOR between them. As the last column of text, it has a line for each
 };
 
 #define PATH_SEPARATOR " -> "
@@ -127,8 +127,8 @@ struct summary_field {
     const char *joint; // in text, the value goes on the line of the field before, behind this
 };
 
-// Whether it is a sum over the recording. By convention that is a count, time or size whose key names no extreme, average,
-// percentile, rate or limit.
+// Whether it is a sum over the recording. By convention that is a count, time or size whose key names no extreme,
+// average, percentile, rate or limit.
 bool summary_field_is_additive(const struct summary_field *field);
 
 struct warning {
@@ -152,7 +152,8 @@ void report_destroy(struct report *report);
 DEFINE_AUTO(report)
 
 // The result lasts until the next field is added.
-struct summary_field *report_add_field(struct report *report, const char *key, const char *title, enum unit unit, struct value value);
+struct summary_field *report_add_field(struct report *report, const char *key, const char *title, enum unit unit,
+                                       struct value value);
 const struct summary_field *report_find_field(const struct report *report, const char *key);
 
 // Does nothing if the same warning is there already.
@@ -179,7 +180,8 @@ static inline const struct value *table_row(const struct table *table, size_t in
 }
 
 // Puts `count` columns before the one at `position`. `cells` has their values, row after row.
-void table_insert_columns(struct table *table, size_t position, const struct column *columns, size_t count, const struct value *cells);
+void table_insert_columns(struct table *table, size_t position, const struct column *columns, size_t count,
+                          const struct value *cells);
 
 // The index of the column with this key, or -1.
 int table_find_column(const struct table *table, const char *key);

@@ -61,9 +61,11 @@ void cell_put_readable(struct buffer *out, struct value value, enum unit unit, b
 
 bool cell_put_summary(struct buffer *out, const struct report *report, size_t index)
 {
-    const struct summary_field *first = &report->summary.items[index], *end = report->summary.items + report->summary.count;
+    const struct summary_field *first = &report->summary.items[index],
+                               *end = report->summary.items + report->summary.count;
     bool has_value = false;
-    for (const struct summary_field *field = first; first->title && field < end && (field == first || field->joint); field++) {
+    for (const struct summary_field *field = first; first->title && field < end && (field == first || field->joint);
+         field++) {
         buffer_puts(out, field == first ? "" : field->joint);
         cell_put_readable(out, field->value, field->unit, field->is_change);
         has_value |= field->value.kind != VALUE_NONE;

@@ -58,7 +58,7 @@ add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)
 
 # A link named dotnet-X acts as `clrlens X`.
-foreach(tool trace gcdump)
+foreach(tool trace counters gcdump)
     add_custom_command(TARGET clrlens POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink clrlens dotnet-${tool})
 endforeach()
 

@@ -346,11 +346,8 @@ static struct error *start(struct capture *capture)
     capture->affordable_mb = weigh_buffers(capture);
     for (size_t i = 0; i < capture->options.plan->session_count; i++)
         TRY(start_feed(capture, i));
-    if (capture->options.resume) { // a runtime that is not waiting, or is too old to, takes no harm
-        SCOPED(buffer) struct buffer message = {0};
-        ipc_resume_runtime(&message);
-        channel_call(capture->runtime->channel, &message, capture->options.timeout_ns, NULL, NULL);
-    }
+    if (capture->options.resume)
+        runtime_resume(capture->runtime, capture->options.timeout_ns);
     return NULL;
 }
 

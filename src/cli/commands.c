@@ -15,6 +15,19 @@ static const struct command trace_command = {
         },
 };
 
+static const struct command counters_command = {
+    .name = "counters",
+    .summary = "watch and record counters, as dotnet-counters does",
+    .subcommands =
+        (const struct command *const[]){
+            &counters_monitor_command,
+            &counters_collect_command,
+            &counters_list_command,
+            &ps_command,
+            NULL,
+        },
+};
+
 static const struct command gcdump_command = {
     .name = "gcdump",
     .summary = "take snapshots of a heap, as dotnet-gcdump does",
@@ -37,6 +50,7 @@ const struct command clrlens_command = {
             &report_command,
             &diff_command,
             &trace_command,
+            &counters_command,
             &gcdump_command,
             NULL,
         },

@@ -53,6 +53,12 @@ DEFINE_PRINTER(console_line, "", NULL)
 DEFINE_PRINTER(console_note, "note: ", "1")
 DEFINE_PRINTER(console_warning, "warning: ", "1;33")
 
+void console_deliver(void *context, enum message_kind kind, const char *text)
+{
+    (void)context;
+    (kind == MESSAGE_NOTE ? console_note : console_warning)("%s", text);
+}
+
 void console_error(const struct error *err)
 {
     const char *hint = NULL;

@@ -4,11 +4,15 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/messenger.h"
 
 void console_line(const char *format, ...) PRINTF(1, 2);
 void console_note(const char *format, ...) PRINTF(1, 2);
 void console_warning(const char *format, ...) PRINTF(1, 2);
 void console_error(const struct error *err);
+
+// For a `struct messenger`. Needs no context.
+void console_deliver(void *context, enum message_kind kind, const char *text);
 
 // One line that each call overwrites, and that any other message replaces. Shown only on a terminal.
 void console_progress(const char *format, ...) PRINTF(1, 2);

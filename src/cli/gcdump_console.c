@@ -4,12 +4,6 @@
 #include "base/units.h"
 #include "cli/console.h"
 
-static void deliver(void *context, enum message_kind kind, const char *text)
-{
-    (void)context;
-    (kind == MESSAGE_NOTE ? console_note : console_warning)("%s", text);
-}
-
 static void on_signal(void *context)
 {
     struct gcdump_console *console = context;
@@ -42,7 +36,7 @@ struct error *gcdump_console_init(struct gcdump_console *console, const struct t
     TRY(loop_create(&console->loop));
     console->interrupts =
         interrupts_create(console->loop, false, &(struct interrupt_listener){console, on_stop, on_signal});
-    struct target_listener listener = {console, on_found, on_failed, .messenger = {deliver}};
+    struct target_listener listener = {console, on_found, on_failed, .messenger = {console_deliver}};
     TRY(target_create(console->loop, spec, &listener, &console->target));
     loop_run(console->loop);
     TRY(STEAL(console->failure));
@@ -89,7 +83,7 @@ struct error *gcdump_console_take(struct gcdump_console *console, const struct h
     AUTO_FREE char *pid = process->pid ? xasprintf(" (pid %d)", process->pid) : xstrdup("");
     AUTO(heap_snapshot) struct heap_snapshot *snapshot = NULL;
     console_line("Taking a heap snapshot of %s%s.", process->name, pid);
-    struct heap_snapshot_listener listener = {console, on_progress, on_done, {deliver}};
+    struct heap_snapshot_listener listener = {console, on_progress, on_done, {console_deliver}};
     TRY(heap_snapshot_create(console->loop, console->runtime, options, &listener, &snapshot));
     loop_run(console->loop);
     console_progress_end();

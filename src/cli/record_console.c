@@ -15,12 +15,6 @@ struct show {
     struct error *outcome;
 };
 
-static void deliver(void *context, enum message_kind kind, const char *text)
-{
-    (void)context;
-    (kind == MESSAGE_NOTE ? console_note : console_warning)("%s", text);
-}
-
 static void on_started(void *context, const struct process *process)
 {
     struct show *show = context;
@@ -83,7 +77,7 @@ static struct error *run_to_end(struct show *show)
 {
     struct interrupt_listener interrupt = {show, on_stop, on_abort};
     AUTO(interrupts) struct interrupts *interrupts = interrupts_create(show->loop, show->has_keyboard, &interrupt);
-    struct record_listener listener = {show, on_started, on_done, {deliver}};
+    struct record_listener listener = {show, on_started, on_done, {console_deliver}};
     TRY(record_create(show->loop, &show->options, &listener, &show->record));
     struct watch *progress = watch_period(show->loop, NS_PER_SECOND / 2, on_progress, show);
     loop_run(show->loop);

@@ -29,6 +29,21 @@ struct target {
     struct launch *launch;
 };
 
+void runtime_resume(struct runtime *runtime, int64_t timeout_ns)
+{
+    SCOPED(buffer) struct buffer message = {0};
+    ipc_resume_runtime(&message);
+    channel_call(runtime->channel, &message, timeout_ns, NULL, NULL);
+}
+
+struct error *target_check_resume(const struct target_spec *spec, bool resumes)
+{
+    if (resumes || !spec->launch.command)
+        return NULL;
+    return error_hint(error_create(ERROR_INPUT, "--resume-runtime:false would leave the command waiting forever"),
+                      "start the program yourself, and use --diagnostic-port");
+}
+
 static void on_introduced(void *context, struct error *err, struct reply *reply)
 {
     struct target *target = context;

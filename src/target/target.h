@@ -20,6 +20,12 @@ struct runtime {
     bool unborn;            // it is known not to have run any code yet
 };
 
+// A runtime that is not waiting, or is too old to, takes no harm.
+void runtime_resume(struct runtime *runtime, int64_t timeout_ns);
+
+// Refuses to launch a command that nobody will resume.
+struct error *target_check_resume(const struct target_spec *spec, bool resumes);
+
 // Each comes at most once, from the loop, and none may destroy the target.
 struct target_listener {
     void *context;

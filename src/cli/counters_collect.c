@@ -57,7 +57,8 @@ static void summarize(const struct counter_log *log)
 {
     SCOPED(buffer) struct buffer path = {0};
     text_put_shell_word(&path, counter_log_path(log));
-    console_line("File saved to %s: %s values", counter_log_path(log), format_count((int64_t)counter_log_rows(log)).text);
+    console_line("File saved to %s: %s values", counter_log_path(log),
+                 format_count((int64_t)counter_log_rows(log)).text);
     if (counter_log_rows(log))
         console_line("Next: clrlens report %s counters", buffer_text(&path));
 }

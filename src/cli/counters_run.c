@@ -106,7 +106,8 @@ static struct error *on_found(void *context, struct runtime *runtime)
     struct counters_run *run = context;
     const struct counters_args *args = run->args;
     struct counter_watch_options options = {&run->choice, args->settings, args->target.spec.timeout_ns, args->resume};
-    struct counter_watch_listener listener = {run, on_reading, on_ended, on_started, on_heard, run->consumer->messenger};
+    struct counter_watch_listener listener = {run,        on_reading, on_ended,
+                                              on_started, on_heard,   run->consumer->messenger};
     run->runtime = runtime;
     return counter_watch_create(run->loop, runtime, &options, &listener, &run->watch);
 }

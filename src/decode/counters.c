@@ -259,7 +259,8 @@ const char *meter_trouble_describe(enum meter_trouble trouble)
     static const char *const sentences[METER_OTHER_SETTINGS + 1] = {
         [METER_ERROR] = "a Meter threw an exception, so some of its values are missing",
         [METER_SERIES_LIMIT] = "the process has more series than --maxTimeSeries allows, and leaves the rest out",
-        [METER_HISTOGRAM_LIMIT] = "the process has more histograms than --maxHistograms allows, and leaves the rest out",
+        [METER_HISTOGRAM_LIMIT] =
+            "the process has more histograms than --maxHistograms allows, and leaves the rest out",
     };
     return sentences[trouble];
 }

@@ -1,7 +1,7 @@
 // The events of EventCounters and of Meters, as readings.
 //
-// A runtime sends each value to every session that has the provider on, whoever asked for it. So a reading's interval is
-// the one that is in force, which need not be ours.
+// A runtime sends each value to every session that has the provider on, whoever asked for it. So a reading's interval
+// is the one that is in force, which need not be ours.
 #pragma once
 #include "base/interner.h"
 #include "model/event.h"
@@ -10,8 +10,8 @@
 #define METRICS_PROVIDER "System.Diagnostics.Metrics"
 
 enum meter_trouble {
-    METER_ERROR,          // the detail is an exception, from the runtime or from a callback of the app
-    METER_SERIES_LIMIT,   // further series are left out
+    METER_ERROR,        // the detail is an exception, from the runtime or from a callback of the app
+    METER_SERIES_LIMIT, // further series are left out
     METER_HISTOGRAM_LIMIT,
     METER_TAKEN,          // a session does not share; the detail is its id
     METER_OTHER_SETTINGS, // the shared session has other limits or another interval; the detail is the client's id

@@ -1,4 +1,5 @@
-// Writes readings to a stream, or to a file that is valid after every flush: new rows and a new tail go over the old tail.
+// Writes readings to a stream, or to a file that is valid after every flush: new rows and a new tail go over the old
+// tail.
 #pragma once
 #include "base/error.h"
 #include "base/messenger.h"

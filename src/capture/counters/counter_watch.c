@@ -90,7 +90,8 @@ static void on_trouble(void *context, enum meter_trouble trouble, const char *de
         return;
     watch->told |= 1U << trouble;
     if (trouble == METER_OTHER_SETTINGS) {
-        messenger_say(messenger, MESSAGE_NOTE, "another tool reads this process's Meters, so its interval and limits hold");
+        messenger_say(messenger, MESSAGE_NOTE,
+                      "another tool reads this process's Meters, so its interval and limits hold");
         watch->joins = true;
         reopen(watch);
     } else if (trouble == METER_TAKEN) {
@@ -177,7 +178,8 @@ static void on_ended(void *context, struct error *err)
     if (!err && watch->reopens && !watch->stopping)
         err = open_session(watch);
     if (!watch->session)
-        end(watch, watch->has_started ? err : error_wrap(err, "cannot read the counters of %s", watch->runtime->process.name));
+        end(watch,
+            watch->has_started ? err : error_wrap(err, "cannot read the counters of %s", watch->runtime->process.name));
 }
 
 // Whoever joins the shared session and gives no settings gets those that are in force.

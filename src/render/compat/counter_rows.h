@@ -1,5 +1,5 @@
-// Readings in the CSV and JSON layouts of `dotnet-counters collect`. Unlike there, times are ISO 8601 in UTC whatever the
-// culture, text is quoted where it needs to be, and a value that is no number is null in JSON.
+// Readings in the CSV and JSON layouts of `dotnet-counters collect`. Unlike there, times are ISO 8601 in UTC whatever
+// the culture, text is quoted where it needs to be, and a value that is no number is null in JSON.
 #pragma once
 #include "model/reading.h"
 

@@ -165,8 +165,8 @@ void counter_board_draw(struct counter_board *board, struct screen *screen, unsi
     size_t shown = MIN_OF(room, lines.count);
     board->scroll = (unsigned)MIN_OF(board->scroll, lines.count - shown);
 
-    AUTO_FREE char *title = shown < lines.count ? xasprintf("Name (lines %u-%zu of %zu; arrows scroll)", board->scroll + 1,
-                                                            board->scroll + shown, lines.count)
+    AUTO_FREE char *title = shown < lines.count ? xasprintf("Name (lines %u-%zu of %zu; arrows scroll)",
+                                                            board->scroll + 1, board->scroll + shown, lines.count)
                                                 : xstrdup("Name");
     screen_put_left(screen, INK_INVERSE, name_width, title);
     screen_put_right(screen, INK_INVERSE, VALUE_WIDTH + 3, "Current Value");

@@ -18,8 +18,11 @@ static unsigned room(const struct screen *screen)
 // Inverse video is no colour, and tells the heading from the rows without any.
 static const char *escape_for(const struct screen *screen, enum ink ink)
 {
-    static const char *const escapes[] = {[INK_BOLD] = "\033[1m",   [INK_FAINT] = "\033[2m",   [INK_INVERSE] = "\033[7m",
-                                          [INK_CHART] = "\033[36m", [INK_ALARM] = "\033[1;31m"};
+    static const char *const escapes[] = {[INK_BOLD] = "\033[1m",
+                                          [INK_FAINT] = "\033[2m",
+                                          [INK_INVERSE] = "\033[7m",
+                                          [INK_CHART] = "\033[36m",
+                                          [INK_ALARM] = "\033[1;31m"};
     return screen->colour || ink == INK_INVERSE ? escapes[ink] : NULL;
 }
 

@@ -50,7 +50,7 @@ layer(decode model)
 layer(render model)
 layer(analysis decode)
 layer(target base)
-layer(capture formats decode target)
+layer(capture formats decode target supc++) # for its demangler
 layer(jobs formats capture analysis render)
 layer(cli jobs)
 

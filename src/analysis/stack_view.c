@@ -5,6 +5,7 @@
 #include "analysis/stack_tables.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "decode/cpu_samples.h"
 #include "decode/layouts.h"
 
 // Doubling this reaches whole seconds.
@@ -42,6 +43,8 @@ void stack_view_destroy(void *state)
     profile_deinit(&view->profile);
     timeline_deinit(&view->timeline);
     report_destroy(view->notes);
+    if (view->companion)
+        stack_view_destroy(view->companion);
     free(view);
 }
 
@@ -53,11 +56,10 @@ static void gather(struct stack_view *view, const struct sample *sample)
         timeline_add(&view->timeline, sample);
 }
 
-static void add_sample(void *context, const struct sample *sample)
+static void add_placed(struct stack_view *view, const struct sample *sample)
 {
-    struct stack_view *view = context;
     const struct selection *selection = &view->trace->selection;
-    view->offered_count += sample->count;
+    view->offered_count += MAX_OF(sample->count, 1);
     if (!sample->duration_ns && selection_holds(selection, sample->time_ns))
         gather(view, sample);
     for (struct stretch rest = {sample->time_ns, sample->time_ns + sample->duration_ns}, piece;
@@ -65,6 +67,14 @@ static void add_sample(void *context, const struct sample *sample)
         struct sample part = sample_slice(sample, piece.start_ns, piece.end_ns);
         gather(view, &part);
     }
+}
+
+static void add_sample(void *view, const struct sample *sample)
+{
+    struct sample placed = *sample;
+    placed.time_ns += placed.shift_ns;
+    placed.shift_ns = 0;
+    add_placed(view, &placed);
 }
 
 struct sample_sink stack_view_sink(struct stack_view *view)
@@ -184,9 +194,18 @@ static struct stack_quality measure_quality(const struct profile *profile)
     return sum;
 }
 
+static const char *why_cut(const struct stack_view *view)
+{
+    return profile_facets(&view->gathered, view->gathered.rows.items).kind == CPU_FROM_KERNEL
+               ? "`sysctl kernel.perf_event_max_stack` sets the limit"
+               : "the runtime keeps 100 frames";
+}
+
 static const char *why_unnamed(const struct trace *trace)
 {
-    bool has_rundown = trace_count(trace, EVENT_METHOD_AT_END) || trace_count(trace, EVENT_METHOD_AT_START);
+    bool has_rundown = trace_count(trace, EVENT_METHOD_AT_END) ||
+                       trace_count(trace, EVENT_RUNTIME_INFORMATION_AT_END) ||
+                       (trace_count(trace, EVENT_METHOD_AT_START) && !trace_count(trace, EVENT_CPU_SAMPLE));
     if (trace->imported.format)
         return "the profiler that wrote this file had no names for them";
     if (!trace->is_whole && !trace->recording.tool)
@@ -221,16 +240,16 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
                      UNIT_MS,
                      view->trace->imported.is_timeless ? value_none() : value_ms(trace_duration_ns(view->trace)));
     report_take_warnings(report, view->notes);
-    if (view->offered_count && !view->gathered.count)
+    if (view->offered_count && !view->gathered.rows.count)
         report_warn(report, "no-match", "the selected time holds none of the samples");
     report_add_field(report, "cut_stacks", NULL, UNIT_COUNT, value_integer((int64_t)quality.cut_stacks));
     report_add_field(report, "unnamed_frames_percent", NULL, UNIT_PERCENT, unnamed);
     if (quality.cut_stacks)
         report_warn(report, "cut-stacks",
-                    "%s of the %s samples in `%s` have stacks that were too deep to record whole (the runtime keeps "
-                    "100 frames). They stand under " MARKER_CUT ", and their outer callers' totals are too low",
+                    "%s of the %s samples in `%s` have stacks that were too deep to record whole (%s). They stand "
+                    "under " MARKER_CUT ", and their outer callers' totals are too low",
                     format_count((int64_t)quality.cut_stacks).text, format_count((int64_t)profile->count).text,
-                    profile->name);
+                    profile->name, why_cut(view));
     if (quality.unnamed_frames)
         report_warn(report, "unnamed-frames", "%.*f%% of the frames in `%s` have no name: %s",
                     unnamed.number < 0.1 ? 3 : 1, unnamed.number, profile->name, why_unnamed(view->trace));

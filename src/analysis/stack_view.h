@@ -15,6 +15,7 @@ struct stack_view {
     struct report *notes; // warnings about the filters
     struct timeline timeline;
     bool has_timeline;
+    struct stack_view *companion; // owned, or NULL: other samples, which the report sets beside these
 };
 
 // Samples for the view go to stack_view_sink. `keys` is of enum profile_key.

@@ -1,5 +1,8 @@
-// The views `cpu` and `wall`: the same samples, without and with the threads that wait.
-#include "analysis/stack_view.h"
+// The views `cpu` and `wall`: where threads run, and where they are whether they run or not.
+#include "analysis/thread_time.h"
+
+#include "analysis/cpu_account.h"
+#include "analysis/running.h"
 #include "decode/imported.h"
 #include "decode/layouts.h"
 #include "decode/thread_samples.h"
@@ -9,23 +12,33 @@
 struct picking {
     struct stack_view *view;
     bool drops_waits;
-    double waiting_ms;
+    struct thread_time time;
     const double *managed_lead; // by the trace's stack: time in managed code less time outside. NULL if not needed
 };
 
-static void *start(struct trace *trace, const struct view_options *options)
+static struct stack_view *start_with(void (*listen)(struct trace *trace, struct sample_sink sink), struct trace *trace,
+                                     const struct view_options *options)
 {
     struct stack_view *view = stack_view_create(trace, options, UNIT_MS, 0);
     view->gathered.is_sampled = true;
-    thread_samples_listen(trace, stack_view_sink(view));
+    listen(trace, stack_view_sink(view));
     imported_listen_for_time(trace, stack_view_sink(view));
     return view;
 }
 
-// Before .NET 6, sleeping and locking have no frame of their own: the thread seems to stand in the caller.
-static bool hides_waits(const struct trace *trace)
+static void *start_cpu(struct trace *trace, const struct view_options *options)
 {
-    return trace->recording.library_version && trace->recording.library_version < 6;
+    return start_with(cpu_samples_listen, trace, options);
+}
+
+static void *start_wall(struct trace *trace, const struct view_options *options)
+{
+    struct stack_view *view = start_with(thread_samples_listen, trace, options);
+    if (!options->is_export) {
+        view->companion = stack_view_create(trace, options, UNIT_MS, 0);
+        cpu_samples_listen_to_ours(trace, stack_view_sink(view->companion));
+    }
+    return view;
 }
 
 static bool is_waiting(const struct picking *picking, const struct namer *namer, uint32_t stack)
@@ -42,10 +55,14 @@ static uint32_t pick(void *context, struct namer *namer, const struct profile_ro
     struct picking *picking = context;
     struct stack_view *view = picking->view;
     uint32_t stack = row->stack;
-    while (stack && method_is_safe_point(namer_leaf(namer, stack)))
+    uint32_t kind = profile_facets(&view->gathered, row).kind;
+    enum cpu_source source = cpu_source_of_kind(kind);
+    bool may_wait = source == CPU_FROM_THREAD_SAMPLES; // our own samples have been through all this
+    while (may_wait && stack && method_is_safe_point(namer_leaf(namer, stack)))
         stack = stack_table_node(&view->trace->stacks, stack).caller;
-    bool waits = profile_facets(&view->gathered, row).kind == SAMPLE_WAITING || is_waiting(picking, namer, stack);
-    picking->waiting_ms += waits ? row->weight : 0;
+    bool waits = may_wait && (kind == SAMPLE_WAITING || is_waiting(picking, namer, stack));
+    picking->time.source = MAX_OF(picking->time.source, source);
+    picking->time.waiting_ms += waits ? row->weight : 0;
     if (waits && picking->drops_waits)
         return STACK_DROPPED;
 
@@ -56,73 +73,80 @@ static uint32_t pick(void *context, struct namer *namer, const struct profile_ro
     return stack_table_push(&view->profile.stacks, stack, method_table_add(&view->profile.methods, leaf));
 }
 
-// Returns the milliseconds in known waits.
-static double name_samples(struct stack_view *view, const char *name, bool drops_waits)
+struct thread_time thread_time_name(struct stack_view *view, const char *name, bool drops_waits)
 {
     AUTO_FREE double *managed_lead = xcalloc(stack_table_limit(&view->trace->stacks), sizeof *managed_lead);
     array_each (row, &view->gathered.rows)
         managed_lead[row->stack] +=
             profile_facets(&view->gathered, row).kind == SAMPLE_WAS_MANAGED ? row->weight : -row->weight;
-    struct picking picking = {view, drops_waits, .managed_lead = hides_waits(view->trace) ? managed_lead : NULL};
+    struct picking picking = {view,
+                              drops_waits,
+                              {.source = cpu_samples_source(view->trace)},
+                              runtime_hides_waits(view->trace->recording.library_version) ? managed_lead : NULL};
     stack_view_name(view, name, pick, &picking);
-    return picking.waiting_ms;
+    return picking.time;
 }
 
-// Returns whether there are samples of the runtime's.
-static bool explain_absence(const struct stack_view *view, const char *profile, struct report *report)
+static void explain_absence(const struct stack_view *view, const char *profile, bool was_on, struct report *report)
 {
-    if (view->offered_count && view->trace->imported.is_foreign) {
+    if (view->offered_count && view->trace->imported.is_foreign)
         report_warn(
             report, "imported",
             "these are another profiler's stacks, as it weighed them. The file does not say whether that is CPU time");
-        return false;
-    }
     if (view->offered_count)
-        return true;
-    if (recording_covers(&view->trace->recording, SAMPLER_PROVIDER, 0, 0) == COVERAGE_ON)
-        report_warn(report, "no-samples", "the sampler was on, but the recording ended before it took a sample");
+        return;
+    if (was_on || recording_covers(&view->trace->recording, SAMPLER_PROVIDER, 0, 0) == COVERAGE_ON)
+        report_warn(report, "no-samples", "the sampler was on, but %s",
+                    was_on ? "the process used next to no CPU time" : "the recording ended before it took a sample");
     else
         report_warn(report, WARNING_NOT_RECORDED,
                     "this trace holds no thread samples. Record them with `clrlens trace collect --profile %s`",
                     profile);
-    return false;
 }
 
 static struct report *finish_cpu(void *state)
 {
     struct stack_view *view = state;
-    double waiting_ms = name_samples(view, "cpu", true);
+    struct thread_time time = thread_time_name(view, "cpu", true);
+    bool has_accounts = time.source < CPU_FROM_BURSTS;
     struct report *report = stack_view_report(view, "CPU", "CPU time");
-    report_add_field(report, "source", "Source", UNIT_TEXT, value_text("estimated"));
-    report_add_field(report, "waiting_ms", "Waiting, left out", UNIT_MS, value_number(waiting_ms));
-    if (explain_absence(view, "cpu-sampling", report))
-        report_warn(report, "cpu-estimated",
-                    "CPU time is estimated from the runtime's samples, by leaving out threads in known waits. A thread "
-                    "that is blocked elsewhere, or queues for a core, counts as running. Samples fall on safe points, "
-                    "so a short method's time may go to its caller%s",
-                    hides_waits(view->trace)
-                        ? ". On this runtime, native code that your own methods call directly counts as a wait"
-                        : "");
+    cpu_account_add_source(view, time.source, report);
+    if (time.source == CPU_FROM_THREAD_SAMPLES)
+        report_add_field(report, "waiting_ms", "Waiting, left out", UNIT_MS, value_number(time.waiting_ms));
+    explain_absence(view, "cpu-sampling", time.source != CPU_FROM_THREAD_SAMPLES, report);
     stack_view_add_methods(view, report, "Hot methods");
+    if (has_accounts && !view->options->is_export)
+        cpu_account_add_categories(&view->profile, report);
     return report;
+}
+
+static void split_by_running(struct stack_view *cpu, struct report *wall)
+{
+    struct table *methods = report_find_table(wall, "methods");
+    if (!methods || !methods->row_count || !cpu->offered_count)
+        return;
+    AUTO(report) struct report *report = finish_cpu(cpu);
+    running_add_columns(methods, report_find_table(report, "methods"));
 }
 
 static struct report *finish_wall(void *state)
 {
     struct stack_view *view = state;
-    double waiting_ms = name_samples(view, "wall", false);
+    struct thread_time time = thread_time_name(view, "wall", false);
     struct report *report =
         stack_view_report(view, "Wall time of every managed thread, running or waiting", "Thread time");
-    report_add_field(report, "waiting_ms", "In known waits", UNIT_MS, value_number(waiting_ms));
-    explain_absence(view, "wall", report);
+    report_add_field(report, "waiting_ms", "In known waits", UNIT_MS, value_number(time.waiting_ms));
+    explain_absence(view, "wall", false, report);
     stack_view_add_methods(view, report, "Where threads spend their time");
+    if (view->companion)
+        split_by_running(view->companion, report);
     return report;
 }
 
 static struct report *finish_as_recorded(void *state)
 {
     struct stack_view *view = state;
-    if (recording_has_profile(&view->trace->recording, "cpu-sampling"))
+    if (recording_has_profile(&view->trace->recording, "cpu-sampling") || trace_count(view->trace, EVENT_CPU_SAMPLE))
         return finish_cpu(view);
     struct report *report = finish_wall(view);
     if (view->gathered.count && !view->trace->imported.is_foreign)
@@ -133,15 +157,15 @@ static struct report *finish_as_recorded(void *state)
 }
 
 const struct view cpu_view = {
-    "cpu", "where CPU time goes", VIEW_STACKS, start, finish_cpu, .destroy = stack_view_destroy,
+    "cpu", "where CPU time goes", VIEW_STACKS, start_cpu, finish_cpu, .destroy = stack_view_destroy,
 };
 
 const struct view wall_view = {
     "wall",      "where threads spend their time, running or waiting",
-    VIEW_STACKS, start,
+    VIEW_STACKS, start_wall,
     finish_wall, .destroy = stack_view_destroy,
 };
 
 const struct view samples_view = {
-    "samples", NULL, VIEW_STACKS, start, finish_as_recorded, .destroy = stack_view_destroy,
+    "samples", NULL, VIEW_STACKS, start_cpu, finish_as_recorded, .destroy = stack_view_destroy,
 };

@@ -6,6 +6,7 @@
 #include "capture/accounts.h"
 #include "capture/feed.h"
 #include "capture/lookout.h"
+#include "capture/sampler.h"
 
 enum {
     LISTING = PLAN_MAX_SESSIONS, // its place among the feeds
@@ -25,6 +26,7 @@ struct capture {
     struct own own;
     struct accounts accounts;
     struct lookout lookout;
+    struct sampler *sampler;                   // NULL without CPU samples
     struct feed *feeds[PLAN_MAX_SESSIONS + 1]; // NULL once ended
     uint32_t affordable_mb;
     struct watch *tick, *duration, *nudge;
@@ -56,12 +58,19 @@ PRINTF(3, 4) static void notice(struct capture *capture, const char *code, const
     OWN_WRITE(&capture->own, OWN_NOTICE, now_ns(capture), {.text = code}, {.text = message});
 }
 
+static void on_sampler_notice(void *context, const char *code, const char *message)
+{
+    notice(context, code, "%s", message);
+}
+
 static void begin_ending(struct capture *capture, const char *reason)
 {
     if (capture->reason)
         return;
     capture->reason = reason;
     capture->stopped_ns = capture->progress_ns = now_ns(capture);
+    if (capture->sampler)
+        capture->sampler->stop(capture->sampler);
     accounts_record(&capture->accounts);
 }
 
@@ -109,12 +118,17 @@ void capture_abort(struct capture *capture)
 
 static bool cares(void *context, const struct event_type *type)
 {
-    return lookout_cares(&((const struct capture *)context)->lookout, type);
+    const struct capture *capture = context;
+    return lookout_cares(&capture->lookout, type) || sampler_cares(capture->sampler, type);
 }
 
 static void observe(void *context, const struct event *event)
 {
     struct capture *capture = context;
+    if (sampler_cares(capture->sampler, event->type))
+        capture->sampler->observe(capture->sampler, event);
+    if (!lookout_cares(&capture->lookout, event->type))
+        return;
     enum sighting sighting = lookout_observe(&capture->lookout, event);
     if (sighting == SIGHTED_STOPPING_EVENT) {
         capture_stop(capture, "stopping-event");
@@ -158,12 +172,14 @@ static void on_begun(void *context)
     const struct plan *plan = capture->options.plan;
     const struct process *process = &capture->runtime->process;
     const struct cgroup *cgroup = &capture->accounts.cgroup;
+    const struct sampler none = {.source = plan->samples ? "runtime" : "none"};
+    const struct sampler *sampler = capture->sampler ? capture->sampler : &none;
     SCOPED(buffer) struct buffer providers = {0};
     plan_describe(plan, &providers);
     OWN_WRITE(&capture->own, OWN_RECORDING_STARTED, 0, {OWN_FORMAT_VERSION}, {.text = "clrlens " CLRLENS_VERSION},
               {.text = process->name}, {.text = process->command}, {.text = process->runtime}, {.text = plan->profiles},
-              {.text = buffer_text(&providers)}, {.text = plan->samples ? "runtime" : "none"}, {0},
-              {.number = cgroup->cpu_quota}, {cgroup->memory_limit});
+              {.text = buffer_text(&providers)}, {.text = sampler->source}, {sampler->frequency_hz},
+              {.number = cgroup->cpu_quota}, {cgroup->memory_limit}, {.text = sampler->note});
     accounts_record(&capture->accounts);
     capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND;
     if (plan_has_names(plan) && !capture->runtime->unborn && !capture->reason)
@@ -176,6 +192,8 @@ static void on_feed_started(void *context, struct feed *feed)
     if (feed == capture->feeds[LISTING] || ++capture->started_feeds < capture->options.plan->session_count)
         return;
     capture->started_ns = now_ns(capture);
+    if (capture->sampler && !capture->reason)
+        capture->sampler->start(capture->sampler);
     if (capture->options.duration_ns)
         watch_schedule(capture->duration, capture->options.duration_ns);
     capture->listener.started(capture->listener.context);
@@ -257,6 +275,9 @@ static void end_if_done(void *context)
     for (size_t i = 0; i < COUNT_OF(capture->feeds); i++)
         if (capture->feeds[i])
             return;
+    if (capture->sampler && capture->sampler->has_session && !capture->abandoned &&
+        strcmp(capture->reason, REASON_TARGET_EXITED) != 0)
+        return;
     if (!capture->closed)
         close_recording(capture);
     if (capture->sink->size || capture->sink->backlog)
@@ -293,6 +314,8 @@ static void record_periodically(struct capture *capture)
     struct recorder *recorder = capture->site.recorder;
     if (!capture->feeds[LISTING])
         names_flush(capture->site.names, false);
+    if (capture->sampler && !capture->reason && !recorder_is_congested(recorder))
+        capture->sampler->tick(capture->sampler, !capture->feeds[LISTING]);
     if (now_ns(capture) >= capture->next_accounts_ns && !capture->reason && !recorder_is_congested(recorder)) {
         capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND - RECORDER_TICK_NS / 2;
         accounts_record(&capture->accounts);
@@ -343,6 +366,8 @@ static uint32_t weigh_buffers(const struct capture *capture)
 
 static struct error *start(struct capture *capture)
 {
+    TRY(sampler_create(&(struct sampler_site){&capture->site, &capture->runtime->process, capture, on_sampler_notice},
+                       &capture->listener.messenger, &capture->sampler));
     capture->affordable_mb = weigh_buffers(capture);
     for (size_t i = 0; i < capture->options.plan->session_count; i++)
         TRY(start_feed(capture, i));
@@ -391,6 +416,7 @@ void capture_destroy(struct capture *capture)
         return;
     for (size_t i = 0; i < COUNT_OF(capture->feeds); i++)
         feed_destroy(capture->feeds[i]);
+    sampler_destroy(capture->sampler);
     watch_destroy(capture->tick);
     watch_destroy(capture->duration);
     watch_destroy(capture->nudge);

@@ -100,7 +100,7 @@ static struct route choose_route(struct feed *feed, const struct event_type *typ
     if (feed->role == SESSION_NAMES &&
         (type->known == EVENT_MODULE_LOAD || type->known == EVENT_PRECOMPILED_ENTRY_POINT))
         route.take = take_for_names;
-    else if (route.take && site->plan->samples && is_suspension(type))
+    else if (route.take && (site->plan->samples || site->has_bursts) && is_suspension(type))
         route.take = take_suspension;
     else if (site->plan->hides_connection_strings && text_same(type->provider, DIAGNOSTIC_SOURCE_PROVIDER))
         route.take = take_redacted;

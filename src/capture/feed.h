@@ -29,6 +29,7 @@ struct feed_site {
     struct names *names;
     struct feed_listener listener;
     int64_t timeout_ns;
+    bool has_bursts; // of the runtime's sampler, in sessions that are not in the plan
 
     // The feeds' own.
     uint64_t origin_ticks; // the recorder's time 0, on the target's clock

@@ -28,6 +28,8 @@ struct names {
     struct interner files;  // names of .dll files, without their folders
     struct map modules;     // file -> ModuleID
     ARRAY(struct image) images;
+    void (*watcher)(void *context, struct cursor payload);
+    void *watcher_context;
 };
 
 struct entry_point {
@@ -55,6 +57,19 @@ void names_destroy(struct names *names)
     map_deinit(&names->modules);
     array_deinit(&names->images);
     free(names);
+}
+
+void names_watch(struct names *names, void (*watcher)(void *context, struct cursor payload), void *context)
+{
+    names->watcher = watcher;
+    names->watcher_context = context;
+}
+
+static void write_method(struct names *names, uint32_t type_id, const struct buffer *payload)
+{
+    recorder_add_ahead(names->recorder, type_id, cursor_over(payload->data, payload->size));
+    if (names->watcher)
+        names->watcher(names->watcher_context, cursor_over(payload->data, payload->size));
 }
 
 static uint32_t define_rundown_type(struct names *names, uint32_t id, uint32_t version, uint64_t keywords)
@@ -126,7 +141,7 @@ static void add_listed_method(struct names *names, uint32_t type_id, struct curs
     if (!(flags & METHOD_JITTED))
         add_start(names, start);
     copy->data[METHOD_FLAGS_OFFSET] |= METHOD_JITTED;
-    recorder_add_ahead(names->recorder, type_id, cursor_over(copy->data, copy->size));
+    write_method(names, type_id, copy);
 }
 
 void names_add_listed(struct names *names, uint32_t type_id, const struct event *event)
@@ -207,7 +222,7 @@ static void add_precompiled(struct names *names, uint32_t type_id, const struct 
     buffer_put_u32(payload, METHOD_JITTED);
     buffer_put(payload, entry->texts.at, cursor_left(&entry->texts));
     buffer_put_u16(payload, entry->instance);
-    recorder_add_ahead(names->recorder, type_id, cursor_over(payload->data, payload->size));
+    write_method(names, type_id, payload);
 }
 
 static bool next_waiting(struct cursor *waiting, struct entry_point *out)

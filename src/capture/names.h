@@ -18,6 +18,9 @@ void names_destroy(struct names *names);
 uint32_t names_define_listed(struct names *names, const struct event_type *type);
 void names_add_listed(struct names *names, uint32_t type_id, const struct event *event);
 
+// Has `watcher` see each method that is written from here, as the payload of a load. NULL ends that.
+void names_watch(struct names *names, void (*watcher)(void *context, struct cursor payload), void *context);
+
 // For EVENT_MODULE_LOAD and EVENT_PRECOMPILED_ENTRY_POINT.
 void names_observe(struct names *names, const struct event *event);
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { MAX_FIELDS = 12, LONGEST_TEXT = 6000 }; // so that a payload stays within what Microsoft's reader takes
+enum { MAX_FIELDS = 16, LONGEST_TEXT = 6000 }; // so that a payload stays within what Microsoft's reader takes
 
 static const struct {
     const char *name;
@@ -21,6 +21,7 @@ static const struct {
                                    {"FrequencyHz", FIELD_U32},
                                    {"CpuQuota", FIELD_F64},
                                    {"MemoryLimit", FIELD_U64},
+                                   {"SamplerNote", FIELD_STRING16},
                                }},
     [OWN_THREAD_TIMES] = {"ThreadTimes",
                           {

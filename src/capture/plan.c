@@ -45,6 +45,7 @@ static struct error *wish_for_profiles(struct plan *plan, struct wishes *wishes,
         TRY(profiles_find(name + strspn(name, " "), &profile));
         for (const struct provider *provider = profile->providers; provider->name; provider++)
             TRY(wish(wishes, *provider));
+        plan->samples_cpu |= profile->samples_cpu;
         wishes->cheap_exceptions |= profile->with_cheap_exceptions;
         plan->hides_connection_strings |= profile->hides_connection_strings;
         plan->view = strchr(names, ',') ? NULL : profile->view;
@@ -128,11 +129,28 @@ static struct error *check_commands(const struct plan *plan)
     return NULL;
 }
 
+static struct error *choose_sampler(struct plan *plan, const struct plan_request *request)
+{
+    if ((request->sampler != SAMPLER_AUTO || request->frequency_hz) && !plan->samples_cpu)
+        return error_hint(
+            error_create(ERROR_INPUT, "--sampler and --frequency are for CPU samples, and none are asked for"),
+            "add " DEFAULT_PROFILE " to --profile");
+    if (request->sampler == SAMPLER_RUNTIME && request->frequency_hz)
+        return error_hint(error_create(ERROR_INPUT, "the runtime's sampler has a frequency of its own"),
+                          "leave out --frequency, or use --sampler kernel");
+    uint32_t usual_hz = request->is_continuous ? CONTINUOUS_FREQUENCY_HZ : USUAL_FREQUENCY_HZ;
+    plan->sampler = request->sampler;
+    plan->has_chosen_frequency = request->frequency_hz;
+    plan->frequency_hz = request->frequency_hz ? (uint32_t)request->frequency_hz : usual_hz;
+    return NULL;
+}
+
 struct error *plan_init(struct plan *plan, const struct plan_request *request)
 {
     *plan = (struct plan){.profiles = ""};
     SCOPED(wishes) struct wishes wishes = {0};
     TRY(gather_wishes(plan, &wishes, request));
+    TRY(choose_sampler(plan, request));
     if (!request->without_names) {
         struct provider_list *session = add_session(plan, SESSION_NAMES);
         *array_push(session) = names_provider;

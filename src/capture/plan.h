@@ -5,12 +5,22 @@
 #pragma once
 #include "capture/providers.h"
 
-// Each may be NULL. With none of the first three, the default profile is meant.
+enum sampler_choice { SAMPLER_AUTO, SAMPLER_KERNEL, SAMPLER_RUNTIME };
+
+// Both are prime, so as not to keep step with periodic work.
+enum { USUAL_FREQUENCY_HZ = 499, CONTINUOUS_FREQUENCY_HZ = 99 };
+
+// Each text may be NULL. With none of the first three, the default profile is meant.
 struct plan_request {
     const char *profiles;  // separated by commas
     const char *providers; // as providers_parse takes them
     const char *runtime_keywords, *runtime_level;
     bool without_names; // no rundown, and no events that only serve to name frames
+
+    // For CPU samples.
+    enum sampler_choice sampler;
+    int64_t frequency_hz; // the user's choice, or 0
+    bool is_continuous;   // the recording is to be left on, so it samples less often
 };
 
 enum session_role {
@@ -32,7 +42,12 @@ struct plan {
     size_t session_count;
     const char *profiles;
     const char *view; // of `report`, that suits the result; or NULL
-    bool samples, hides_connection_strings;
+    bool samples;     // the runtime's sampler is on throughout
+    bool hides_connection_strings;
+
+    bool samples_cpu, has_chosen_frequency;
+    enum sampler_choice sampler;
+    uint32_t frequency_hz;
     struct arena arena;
 };
 

@@ -38,8 +38,8 @@ const struct recording_profile recording_profiles[] = {
     {
         .name = DEFAULT_PROFILE,
         .description = "where CPU time goes, plus the cheap events: GC, contention, exceptions, thread pool (default)",
-        .providers = {SAMPLER,
-                      {RUNTIME_PROVIDER, KEYWORD_GC | KEYWORD_CONTENTION | KEYWORD_THREADING, LEVEL_INFORMATIONAL}},
+        .providers = {{RUNTIME_PROVIDER, KEYWORD_GC | KEYWORD_CONTENTION | KEYWORD_THREADING, LEVEL_INFORMATIONAL}},
+        .samples_cpu = true,
         .with_cheap_exceptions = true,
     },
     {

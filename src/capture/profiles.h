@@ -20,7 +20,8 @@ struct recording_profile {
     const char *description;
     const char *view;             // of `report`, that shows the result; NULL for the overview
     struct provider providers[3]; // ends in one without a name
-    bool with_cheap_exceptions;   // each throw, for as long as they are few
+    bool samples_cpu;
+    bool with_cheap_exceptions; // each throw, for as long as they are few
     bool hides_connection_strings;
 };
 

@@ -16,6 +16,8 @@ struct collect_args {
 
 static const char *const formats[] = {
     [CONVERT_NETTRACE] = "nettrace", [CONVERT_SPEEDSCOPE] = "speedscope", [CONVERT_CHROMIUM] = "chromium", NULL};
+static const char *const samplers[] = {
+    [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
 static const char *const buffering_modes[] = {"drop", "block", NULL};
 
 static const struct option_spec what_options[] = {
@@ -26,6 +28,10 @@ static const struct option_spec what_options[] = {
     {"clrevents", 0, OPTION_TEXT, FIELD(record.request.runtime_keywords), "NAME+...",
      "keywords of the runtime, such as gc+contention+exception"},
     {"clreventlevel", 0, OPTION_TEXT, FIELD(record.request.runtime_level), "LEVEL", "their level (informational)"},
+    {"sampler", 0, OPTION_CHOICE, FIELD(record.request.sampler), NULL,
+     "the source of CPU samples; auto takes the kernel's where that is allowed", .choices = samplers},
+    {"frequency", 0, OPTION_INTEGER, FIELD(record.request.frequency_hz), "HZ",
+     "the kernel's samples for each second of CPU time (499)", .min = 1, .max = 10000},
     {"rundown", 0, OPTION_FLAG, FIELD(rundown), NULL, "record the names of methods; --rundown:false leaves them out"},
     {0},
 };

@@ -26,20 +26,46 @@ static size_t take_text(struct cursor *c, struct buffer *out)
     return start;
 }
 
-static bool note_method(struct code_map *map, const struct event *event, struct buffer *text)
+static void describe_own_frame(uint32_t token, struct code_range *range)
 {
-    struct cursor c = event_payload(event);
+    range->method.kind = token == OWN_TOKEN_MARKER    ? METHOD_MARKER
+                         : token == OWN_TOKEN_UNNAMED ? METHOD_UNNAMED
+                                                      : METHOD_NATIVE;
+    if (range->method.kind != METHOD_NATIVE)
+        range->module_id = 0;
+}
+
+static bool parse_method(struct cursor c, struct buffer *text, struct code_range *out, uint32_t *out_flags)
+{
     struct code_range range = {0};
+    text->size = 0;
     cursor_skip(&c, 8); // MethodID
     range.module_id = cursor_u64(&c);
     range.start = cursor_u64(&c);
     range.size = cursor_u32(&c);
-    cursor_skip(&c, 4); // MethodToken
-    uint32_t flags = cursor_u32(&c);
+    uint32_t token = cursor_u32(&c);
+    *out_flags = cursor_u32(&c);
     size_t type = take_text(&c, text), name = take_text(&c, text), signature = take_text(&c, text);
     if (c.overrun)
         return false;
     range.method = (struct method){METHOD_MANAGED, "", text->data + type, text->data + name, text->data + signature};
+    if (address_is_own_frame(range.start))
+        describe_own_frame(token, &range);
+    *out = range;
+    return true;
+}
+
+bool code_events_parse_method(struct cursor payload, struct buffer *text, struct code_range *out)
+{
+    return parse_method(payload, text, out, &(uint32_t){0});
+}
+
+static bool note_method(struct code_map *map, const struct event *event, struct buffer *text)
+{
+    struct code_range range;
+    uint32_t flags;
+    if (!parse_method(event_payload(event), text, &range, &flags))
+        return false;
     uint32_t known = event->type->known;
     code_map_add(map,
                  known == EVENT_METHOD_LOAD     ? CODE_LOADED

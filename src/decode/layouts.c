@@ -124,6 +124,8 @@ void layouts_describe(struct event_type *type, struct arena *arena)
             }
         }
     }
+    if (type->known == EVENT_THREAD_SAMPLE && type->keywords == OWN_MIRROR_KEYWORDS)
+        type->known = EVENT_CPU_MIRROR;
     if (is_undescribed_diagnostic_event(type))
         set_fields(type, "SourceName:str16 EventName:str16 Arguments:{Key:str16 Value:str16}[]", arena);
     if (!*type->name)

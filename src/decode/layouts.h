@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "model/event.h"
 #include "model/own_events.h"
+#include "model/own_samples.h"
 
 #define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
 #define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
@@ -60,6 +61,8 @@ enum known_event {
     EVENT_RUNTIME_INFORMATION_AT_END = FROM_RUNDOWN + 187,
 
     EVENT_THREAD_SAMPLE = FROM_SAMPLER + 0,
+    EVENT_CPU_SAMPLE = FROM_SAMPLER + OWN_CPU_SAMPLE_ID,
+    EVENT_CPU_MIRROR, // has the id of a thread sample, and is none
     EVENT_PROCESS_INFO = FROM_EVENTPIPE + 1,
     EVENT_IMPORTED_TIME = FROM_IMPORT + 0,
     EVENT_IMPORTED_BYTES = FROM_IMPORT + 1,

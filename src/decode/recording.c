@@ -78,7 +78,9 @@ static void note_start(struct recording *recording, const struct event *event)
     learn_field(recording, &recording->command, event, "CommandLine");
     learn_field(recording, &recording->runtime, event, "Runtime");
     learn_field(recording, &recording->profiles, event, "Profiles");
-    learn_field(recording, &recording->sampler, event, "Sampler");
+    recording->sampler = field_text(recording, event, "Sampler");
+    recording->sampler_note = field_text(recording, event, "SamplerNote");
+    recording->frequency_hz = (uint32_t)payload_integer(event, "FrequencyHz");
     recording->cpu_quota = payload_number(event, "CpuQuota");
     recording->memory_limit = (uint64_t)payload_integer(event, "MemoryLimit");
 }

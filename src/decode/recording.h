@@ -11,7 +11,9 @@ struct recording {
     unsigned library_version; // the major one, or 0. .NET Core 3.1 says 4
 
     // The rest only clrlens records: see model/own_events.h.
-    const char *tool, *profiles, *providers, *sampler;
+    const char *tool, *profiles, *providers;
+    const char *sampler, *sampler_note; // of the latest recording, if there are several
+    uint32_t frequency_hz;
     double cpu_quota;
     uint64_t memory_limit;
     const char *end_reason;

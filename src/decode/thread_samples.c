@@ -3,8 +3,6 @@
 #include "base/units.h"
 #include "decode/layouts.h"
 
-enum { PAYLOAD_MANAGED = 2 };
-
 // A thread's samples since its stack last changed.
 struct run {
     uint64_t thread;
@@ -70,7 +68,7 @@ static void on_sample(void *context, const struct event *event)
     struct thread_samples *samples = context;
     struct run *run = find_run(samples, event);
     uint32_t stack = trace_stack(samples->trace, event);
-    bool was_managed = event->payload_size && event->payload[0] == PAYLOAD_MANAGED;
+    bool was_managed = thread_sample_was_managed(event);
     if (run->count) {
         if (run->tick == samples->tick) { // a thread comes up for the second time
             samples->tick++;

@@ -16,3 +16,15 @@ enum { SAMPLE_WAITING = 1 << 8 };
 
 // Each thread's samples reach `sink` in time order, the last of them when the trace finishes.
 void thread_samples_listen(struct trace *trace, struct sample_sink sink);
+
+static inline bool thread_sample_was_managed(const struct event *event)
+{
+    enum { PAYLOAD_MANAGED = 2 };
+    return event->payload_size && event->payload[0] == PAYLOAD_MANAGED;
+}
+
+// Before .NET 6, sleeping and locking have no frame of their own: the thread seems to stand in the caller.
+static inline bool runtime_hides_waits(unsigned major_version)
+{
+    return major_version && major_version < 6;
+}

@@ -5,8 +5,6 @@
 #include "decode/code_events.h"
 #include "decode/layouts.h"
 
-enum { RUNTIME_STACK_LIMIT = 100 }; // the runtime keeps this many frames, from the leaf
-
 static bool wants_code(void *trace, const struct event_type *type)
 {
     (void)trace;
@@ -243,11 +241,17 @@ void trace_add_defect(struct trace *trace, const char *code, const char *format,
     va_end(arguments);
 }
 
+// Our samplers mark a cut themselves.
+static bool is_ours(const struct event *event)
+{
+    return event->type->known == EVENT_CPU_SAMPLE || event->type->known == EVENT_CPU_MIRROR;
+}
+
 uint32_t trace_intern_stack(struct trace *trace, const struct event *event)
 {
     struct event_stack *stack = event->stack;
     uint32_t id = 0;
-    if (stack->depth == RUNTIME_STACK_LIMIT)
+    if (stack->depth == RUNTIME_STACK_LIMIT && !is_ours(event))
         id = stack_table_push(&trace->stacks, 0, code_map_locate_method(trace->code, MARKER_METHOD(MARKER_CUT)));
     for (uint32_t i = stack->depth; i--;)
         id = stack_table_push(&trace->stacks, id, code_map_locate(trace->code, stack->frames[i], event->time_ns));

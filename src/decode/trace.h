@@ -9,6 +9,8 @@
 #include "model/code_map.h"
 #include "model/stack_table.h"
 
+enum { RUNTIME_STACK_LIMIT = 100 }; // the runtime keeps this many frames, from the leaf
+
 struct listener {
     void *context;
     bool (*wants)(void *context, const struct event_type *type); // asked once for each type

@@ -36,12 +36,14 @@ struct code_map {
     struct map by_address, by_method;
     uint32_t version;
     bool has_unloads;
+    struct method rest;
 };
 
 struct code_map *code_map_create(void)
 {
     struct code_map *map = NEW(struct code_map);
     map->version = 1;
+    map->rest = UNNAMED_METHOD;
     return map;
 }
 
@@ -193,6 +195,11 @@ static const struct range *find_range(struct code_map *map, uint64_t address, in
     return best;
 }
 
+void code_map_name_the_rest(struct code_map *map, struct method method)
+{
+    map->rest = method;
+}
+
 struct method code_map_resolve(struct code_map *map, uint32_t id)
 {
     struct location location = map->locations.items[id - 1];
@@ -202,7 +209,7 @@ struct method code_map_resolve(struct code_map *map, uint32_t id)
     if (!range) // a call that ends a method returns to the byte behind it
         range = find_range(map, location.address - 1, location.time_ns);
     if (!range)
-        return UNNAMED_METHOD;
+        return map->rest;
 
     struct method method = method_table_get(&map->methods, range->method);
     uint32_t module = range->module ? range->module : (uint32_t)map_get(&map->modules, range->module_id);

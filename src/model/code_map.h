@@ -45,5 +45,8 @@ uint32_t code_map_limit(const struct code_map *map);
 // Changes whenever an address stops standing for its location. Never 0 or UINT32_MAX.
 uint32_t code_map_version(const struct code_map *map);
 
-// UNNAMED_METHOD if no range holds it. The text lives as long as the map.
+// What an address outside every range is called: UNNAMED_METHOD at first. The text of `method` is borrowed.
+void code_map_name_the_rest(struct code_map *map, struct method method);
+
+// The text lives as long as the map.
 struct method code_map_resolve(struct code_map *map, uint32_t id);

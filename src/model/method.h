@@ -10,6 +10,7 @@ enum method_kind {
     METHOD_UNNAMED, // an address that nothing in the trace describes
     METHOD_PLAIN,   // only a name: another profiler's frame, or a group of methods
     METHOD_MARKER,  // not code: a note in a stack's place, such as "[cut stack]"
+    METHOD_NATIVE,  // a function of a library, or a label for such code: "[libssl.so.3]", "[kernel]"
 };
 
 // Spelled as the runtime spells it. A part that does not apply is empty.

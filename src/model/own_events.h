@@ -16,8 +16,11 @@ enum own_event {
     //   FormatVersion u32, Tool str, App str, CommandLine str, Runtime str
     //   Profiles str: comma-separated, as asked for
     //   Providers str: `Name:0xKEYWORDS:LEVEL`, comma-separated, one for each session that has it, without arguments
-    //   Sampler str: "none" or "runtime"; FrequencyHz u32: 0 where the runtime chooses
+    //   Sampler str: the source of the CPU samples in model/own_samples.h: "kernel", "weighted" or "estimated". Without
+    //   those, "runtime" if there are the runtime's own, or "none"
+    //   FrequencyHz u32: 0 where the runtime chooses
     //   CpuQuota f64: in cores; MemoryLimit u64: in bytes; both 0 for none
+    //   SamplerNote str: what keeps the sampler from seeing more, and the remedy; or empty
     OWN_RECORDING_STARTED = 1,
 
     // Each second, for each thread that is new or has run. Times are totals since the thread began.

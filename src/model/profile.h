@@ -14,8 +14,9 @@ struct sample {
     uint32_t activity; // the request or route that it belongs to: an id in the profile's `activities`, or 0
     uint64_t thread;
     int64_t time_ns, duration_ns;
-    double weight;  // in the profile's unit
-    uint64_t count; // how many events this stands for
+    int64_t shift_ns; // of the duration's start from `time_ns`, where a burst of samples stands for a longer time
+    double weight;    // in the profile's unit
+    uint64_t count;   // how many events this stands for
 };
 
 struct sample_sink {

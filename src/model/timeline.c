@@ -21,8 +21,8 @@ void timeline_add(struct timeline *timeline, const struct sample *sample)
         *number = timeline->threads.count;
     }
     struct timeline_thread *thread = &timeline->threads.items[*number - 1];
-    struct span span = {MAX_OF(sample->time_ns, thread->end_ns), sample->time_ns + sample->duration_ns, sample->stack};
-    if (span.end_ns <= span.start_ns)
+    struct span span = {MAX_OF(sample->time_ns, thread->end_ns), .stack = sample->stack};
+    if (sample->duration_ns <= 0 || __builtin_add_overflow(span.start_ns, sample->duration_ns, &span.end_ns))
         return;
     thread->end_ns = span.end_ns;
     spool_add(&timeline->spans, *number - 1, &span, sizeof span);

@@ -21,7 +21,7 @@ struct timeline {
 
 void timeline_deinit(struct timeline *timeline);
 
-// Each thread's samples come in time order. One that starts before the last has ended loses that part.
+// Each thread's samples come in time order. One that starts before the last has ended is put off until then.
 void timeline_add(struct timeline *timeline, const struct sample *sample);
 
 // A frame that a thread enters or leaves. Steps nest properly, and their time never goes back.

@@ -11,7 +11,7 @@
 struct thread {
     pid_t id, inner_id;
     int schedstat; // or -1, once descriptors are scarce
-    uint64_t cpu_ns;
+    uint64_t cpu_ns, system_ns;
     bool reported, listed;
 };
 
@@ -32,7 +32,7 @@ struct threads *threads_create(const struct process *process)
     getrlimit(RLIMIT_NOFILE, &limit);
     threads->process = process;
     threads->folder = opendir(path);
-    threads->spare_descriptors = limit.rlim_cur / 2;
+    threads->spare_descriptors = limit.rlim_cur / 4; // a recording has two of us, and perf events besides
     return threads;
 }
 
@@ -108,7 +108,8 @@ static bool update(struct threads *threads, struct thread *thread, struct task_s
     if (!cpu_ns) // a kernel without schedstat
         cpu_ns = stat->user_ns + stat->system_ns;
     bool news = !thread->reported || cpu_ns != thread->cpu_ns;
-    thread->cpu_ns = cpu_ns;
+    thread->cpu_ns = MAX_OF(thread->cpu_ns, cpu_ns);
+    thread->system_ns = MAX_OF(thread->system_ns, stat->system_ns);
     thread->reported = true;
     return news;
 }
@@ -121,10 +122,20 @@ void threads_poll(struct threads *threads, void (*changed)(void *context, const 
     rewinddir(threads->folder);
     for (const struct dirent *entry; (entry = readdir(threads->folder));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        struct thread *thread = id > 0 ? find_or_add(threads, id) : NULL;
+        if (id <= 0)
+            continue;
+        struct thread *thread = find_or_add(threads, id), before = *thread;
         struct task_stat stat;
-        if (thread && update(threads, thread, &stat))
-            changed(context, &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns, stat.system_ns});
+        if (update(threads, thread, &stat))
+            changed(context,
+                    &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns, thread->system_ns,
+                                             thread->cpu_ns - before.cpu_ns, thread->system_ns - before.system_ns});
     }
     forget_ended(threads);
+}
+
+pid_t threads_inner_id(struct threads *threads, pid_t id)
+{
+    bool has_other_ids = threads->folder && threads->process->inner_pid != threads->process->pid;
+    return has_other_ids ? find_or_add(threads, id)->inner_id : id;
 }

@@ -6,7 +6,8 @@ struct thread_account {
     pid_t id;       // in our pid namespace
     pid_t inner_id; // in its own, as events give it
     const char *name;
-    uint64_t cpu_ns, system_ns; // since it began
+    uint64_t cpu_ns, system_ns;         // since it began
+    uint64_t new_cpu_ns, new_system_ns; // of those, since the last poll
 };
 
 struct threads;
@@ -18,3 +19,6 @@ void threads_destroy(struct threads *threads);
 // Calls back for each thread that is new, or has run since the last poll.
 void threads_poll(struct threads *threads, void (*changed)(void *context, const struct thread_account *account),
                   void *context);
+
+// The id that events give a thread. One that has ended unseen keeps `id`.
+pid_t threads_inner_id(struct threads *threads, pid_t id);

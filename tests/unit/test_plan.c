@@ -29,7 +29,7 @@ TEST(each_level_of_the_runtime_gets_a_session)
         size_t sessions;
         const char *providers;
     } cases[] = {
-        {{.without_names = true}, 2, SAMPLER_PROVIDER ":0xF00000000000:4," CLR ":0x14001:4," CLR ":0x8000:2"},
+        {{.without_names = true}, 2, CLR ":0x14001:4," CLR ":0x8000:2"},
         {{"cpu-sampling,gc-verbose", .without_names = true},
          2,
          SAMPLER_PROVIDER ":0xF00000000000:4," CLR ":0x8003:5," CLR ":0x14000:4"},

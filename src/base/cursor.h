@@ -87,6 +87,8 @@ static inline uint64_t cursor_pointer(struct cursor *c, unsigned size)
 // Seven bits to a byte, low group first.
 static inline uint64_t cursor_varint(struct cursor *c)
 {
+    if (c->at < c->end && *c->at < 0x80)
+        return *c->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; c->at < c->end && shift < 64; shift += 7) {
         uint8_t byte = *c->at++;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/units.h"
 #include "capture/session.h"
 #include "decode/layouts.h"
 
@@ -15,6 +16,10 @@ enum {
     RUNDOWN_MODULES = 0x108,
 };
 
+// The runtime answers before the session's streaming thread runs, and a thread cannot begin during a collection: asked
+// at once, the walk would go unread to its end. No event tells when that thread is there.
+#define HEAD_START_NS (100 * NS_PER_MS)
+
 struct heap_capture {
     struct loop *loop;
     struct channel *channel;
@@ -25,6 +30,7 @@ struct heap_capture {
     struct trace *trace;
     struct heap_walk *walk;
     bool has_walked, has_heard_all;
+    struct watch *head_start;
     struct watch *nudge; // ends the capture from outside a session's callbacks
     struct error *failure;
 };
@@ -57,7 +63,7 @@ static void end(struct heap_capture *capture, struct error *err)
 
 static struct error *ended_early(struct error *err)
 {
-    if (err && err->errnum != ECONNRESET)
+    if (err && err->errnum != ECONNRESET && err->errnum != ECONNREFUSED && err->errnum != EPIPE)
         return err;
     error_destroy(err);
     return error_create(ERROR_PARTIAL, "the process ended during the snapshot");
@@ -89,7 +95,7 @@ static void on_asking_ended(void *context, struct error *err)
     end(context, ended_early(err));
 }
 
-static void on_listening(void *context)
+static void ask(void *context)
 {
     struct heap_capture *capture = context;
     struct provider provider = {RUNTIME_PROVIDER, KEYWORD_HEAP_COLLECT, LEVEL_VERBOSE};
@@ -98,6 +104,11 @@ static void on_listening(void *context)
                                        &listener, &capture->asking);
     if (err)
         end(capture, err);
+}
+
+static void on_listening(void *context)
+{
+    watch_schedule(((struct heap_capture *)context)->head_start, HEAD_START_NS);
 }
 
 static void on_listening_ended(void *context, struct error *err)
@@ -115,8 +126,13 @@ struct error *heap_capture_create(struct loop *loop, struct channel *channel, ui
                                   heap_capture_callback *ended, void *context, struct heap_capture **out)
 {
     struct heap_capture *capture = NEW(struct heap_capture);
-    *capture = (struct heap_capture){
-        loop, channel, ended, context, .trace = trace_create(), .nudge = watch_timer(loop, conclude, capture)};
+    *capture = (struct heap_capture){loop,
+                                     channel,
+                                     ended,
+                                     context,
+                                     .trace = trace_create(),
+                                     .head_start = watch_timer(loop, ask, capture),
+                                     .nudge = watch_timer(loop, conclude, capture)};
     capture->walk = heap_walk_listen(capture->trace);
     struct provider provider = {RUNTIME_PROVIDER,
                                 KEYWORD_GC | KEYWORD_TYPE | KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL | KEYWORD_TYPE_NAMES,
@@ -139,6 +155,7 @@ void heap_capture_destroy(struct heap_capture *capture)
     trace_destroy(capture->trace);
     session_destroy(capture->listening);
     session_destroy(capture->asking);
+    watch_destroy(capture->head_start);
     watch_destroy(capture->nudge);
     error_destroy(capture->failure);
     free(capture);

@@ -6,20 +6,30 @@
 
 #include "base/units.h"
 
-// Measured on heaps of 6 to 25 million objects; see docs/memory-leaks.md.
+// Measured on heaps of 6 to 25 million small objects.
 enum {
-    BYTES_PER_OBJECT = 64,
-    PAUSE_NS_PER_OBJECT = 250,
+    BYTES_PER_OBJECT = 48,
+    PAUSE_NS_PER_OBJECT = 200,
     BACKLOG_BYTES_PER_OBJECT = 8, // of the 56 that an object takes in the stream
-    OWN_BYTES_PER_OBJECT = 32,
-
-    SMALLEST_BUFFER_MB = 8,
-    USUAL_BUFFER_MB = 256,
-    LARGEST_BUFFER_MB = 1 << 16,
-
-    RESERVE_PERCENT = 5, // of the limit
-    CRITICAL_PERCENT = 2,
+    OWN_BYTES_PER_OBJECT = 36,
 };
+
+enum { SMALLEST_BUFFER_MB = 8, USUAL_BUFFER_MB = 256, LARGEST_BUFFER_MB = 1 << 16 };
+
+// How much must be free, as a share of the limit.
+enum margin {
+    MARGIN_TO_BEGIN = 10, // the full collection needs room too, however little the walk does
+    MARGIN_TO_KEEP = 5,
+    MARGIN_TO_GO_ON = 2,
+};
+
+// Beyond this, a larger limit needs no larger margin.
+#define LARGEST_MARGIN_BASIS (10 * (uint64_t)GIB)
+
+static uint64_t margin(uint64_t limit, enum margin percent)
+{
+    return (MIN_OF(limit, LARGEST_MARGIN_BASIS) * percent + 99) / 100;
+}
 
 struct room {
     uint64_t limit, free;
@@ -63,14 +73,15 @@ struct heap_cost heap_cost_estimate(const struct process *process, const struct 
         .is_cgroups_limit = room.is_cgroups,
         .free_bytes = room.free,
     };
-    uint64_t reserved = room.limit / 100 * RESERVE_PERCENT + cost.own_bytes;
+    uint64_t reserved = margin(room.limit, MARGIN_TO_KEEP) + cost.own_bytes;
     cost.spare_bytes = !room.limit ? UINT64_MAX : room.free - MIN_OF(room.free, reserved);
     return cost;
 }
 
 struct error *heap_cost_check(const struct heap_cost *cost)
 {
-    if (cost->growth_bytes <= cost->spare_bytes)
+    bool is_nearly_full = cost->is_cgroups_limit && cost->free_bytes <= margin(cost->limit_bytes, MARGIN_TO_BEGIN);
+    if (cost->growth_bytes <= cost->spare_bytes && !is_nearly_full)
         return NULL;
     AUTO_FREE char *own =
         cost->own_bytes ? xasprintf(", clrlens would take %s beside it", format_size((int64_t)cost->own_bytes).text)
@@ -98,5 +109,5 @@ uint32_t heap_cost_first_buffer_mb(const struct heap_cost *cost)
 bool heap_cost_is_critical(const struct cgroup *cgroup)
 {
     struct room room = measure_room(cgroup);
-    return room.free < room.limit / 100 * CRITICAL_PERCENT;
+    return room.free < margin(room.limit, MARGIN_TO_GO_ON);
 }

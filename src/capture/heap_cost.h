@@ -19,7 +19,7 @@ struct heap_cost {
 
 struct heap_cost heap_cost_estimate(const struct process *process, const struct cgroup *cgroup);
 
-// NULL if the growth fits into what is spare.
+// NULL if the growth fits into what is spare, and the process is not close to its limit already.
 struct error *heap_cost_check(const struct heap_cost *cost);
 
 // The buffer to ask for at first, and the largest that is safe. It takes memory only while events wait in it.

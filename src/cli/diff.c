@@ -42,16 +42,25 @@ static struct error *run(void *arguments, struct invocation *call)
     TRY(view_request_settle(&request, &main_view));
     array_each (rule, &args->rules)
         TRY(error_wrap(gate_rule_parse(*rule, array_push(&rules)), "bad value for --fail-on"));
-    if (request.paths.count != 2)
+    if (request.paths.count < 2)
         return error_create(ERROR_INPUT, "`%s` compares two recordings, or two folders", call->name);
     for (size_t i = 0; i < request.paths.count; i++)
         TRY(report_check_output(request.paths.items[i], &args->show));
 
-    struct compare_options comparison = {request.view, args->view.options, args->per, rules.items, rules.count};
+    struct compare_options comparison = {request.view,
+                                         args->view.options,
+                                         args->per,
+                                         rules.items,
+                                         rules.count,
+                                         .between = {request.paths.items + 1, request.paths.count - 2},
+                                         .is_brief = args->show.format == SHOW_TEXT && !args->show.top};
     AUTO(report) struct report *diff = NULL;
     size_t failures;
-    TRY(compare_run(request.paths.items[0], request.paths.items[1], &comparison, &diff, &failures));
+    TRY(compare_run(request.paths.items[0], request.paths.items[request.paths.count - 1], &comparison, &diff,
+                    &failures));
     TRY(show_report(diff, &args->show));
+    if (report_is_incomplete(diff))
+        call->exit_code = ERROR_PARTIAL;
     if (failures) {
         console_line("failed: %zu figure%s changed by more than --fail-on allows", failures, failures > 1 ? "s" : "");
         call->exit_code = EXIT_RULE_BROKEN;
@@ -70,7 +79,9 @@ const struct command diff_command = {
                                             {NULL, show_table_options, offsetof(struct diff_args, show)},
                                             VIEW_OPTION_GROUPS(offsetof(struct diff_args, view)),
                                             {0}},
-    .details = "VIEW is one of `clrlens report`'s; for traces it is cpu unless named. Examples:\n"
+    .details = "VIEW is one of `clrlens report`'s; for traces it is cpu unless named. Heap snapshots may be\n"
+               "more than two, oldest first. Examples:\n"
+               "  clrlens diff first.gcdump second.gcdump third.gcdump\n"
                "  clrlens diff before.nettrace after.nettrace --per second\n"
                "  clrlens diff before.nettrace after.nettrace gc --fail-on 'pause_total_ms>+20%'\n"
                "  clrlens diff main/ branch/ --per operation --fail-on 'total>+15%' --format markdown\n",

@@ -1,5 +1,8 @@
 // Objects and references come as two numbered series of events, from one thread. An object tells how many of the
 // references are its own, so after a gap in either series no further reference can be placed.
+//
+// What we have not read yet waits in the target's memory, and touching fresh memory is most of what reading costs. So
+// both series are only packed as they come, into a quarter of their final size, and become a graph when all is here.
 #include "decode/heap_walk.h"
 
 #include "base/units.h"
@@ -12,21 +15,37 @@ enum { RECENT_TYPES = 256 };
 struct series {
     uint32_t next_index;
     bool has_gap;
+    uint64_t count;
+    struct buffer packed; // varints
+    uint64_t address;     // what the next one is told by its distance from
 };
 
 struct heap_walk {
     const struct trace *trace;
-    struct heap_graph *graph; // its types are indexes in `types` until the end
     struct heap_types types;
     struct heap_roots roots;
-    struct buffer targets; // each reference's address, as 64 bits
 
-    bool has_begun, is_over, is_too_large;
+    bool has_begun, is_over;
     uint64_t thread;
-    int64_t time_ns; // of its first object or reference
-    struct series objects, references;
+    int64_t time_ns;                            // of its first object or reference
+    struct series objects;                      // address, size, index in `types`, count of references
+    struct series references;                   // address
     struct map_slot recent_types[RECENT_TYPES]; // id -> index + 1
 };
+
+// The sign goes to the low bit, so that a short distance is a small number either way.
+static inline void pack_address(struct series *series, uint64_t address)
+{
+    uint64_t distance = address - series->address;
+    buffer_put_varint(&series->packed, distance << 1 ^ -(distance >> 63));
+    series->address = address;
+}
+
+static inline uint64_t unpack_address(struct cursor *c, uint64_t previous)
+{
+    uint64_t packed = cursor_varint(c);
+    return previous + (packed >> 1 ^ -(packed & 1));
+}
 
 // Moves past the event's header. False if the event is another walk's.
 static bool continue_series(struct heap_walk *walk, struct series *series, const struct event *event, struct cursor *c)
@@ -41,7 +60,7 @@ static bool continue_series(struct heap_walk *walk, struct series *series, const
     if (event->thread != walk->thread)
         return false;
     walk->is_over |= index < series->next_index;
-    if (walk->is_over || walk->is_too_large)
+    if (walk->is_over)
         return false;
     series->has_gap |= index > series->next_index;
     series->next_index = index + 1;
@@ -58,39 +77,31 @@ static inline uint32_t type_index(struct heap_walk *walk, uint64_t id)
 
 static void note_objects(struct heap_walk *walk, const struct event *event)
 {
-    struct heap_graph *graph = walk->graph;
+    struct series *series = &walk->objects;
     struct cursor c = event_payload(event);
-    if (!continue_series(walk, &walk->objects, event, &c))
+    if (!continue_series(walk, series, event, &c))
         return;
     unsigned pointer_size = event->type->pointer_size == 4 ? 4 : 8;
-    size_t count = cursor_left(&c) / (pointer_size + 24);
-    heap_graph_reserve(graph, count);
-    for (; count; count--) {
-        uint64_t address = cursor_pointer(&c, pointer_size), size = cursor_u64(&c);
-        uint32_t type = type_index(walk, cursor_u64(&c));
-        uint64_t edge_count = cursor_u64(&c);
-        if (graph->node_count == HEAP_LIMIT || edge_count > HEAP_LIMIT - heap_edge_count(graph)) {
-            walk->is_too_large = true;
-            return;
-        }
-        heap_graph_add_object(graph, address, size, type, walk->objects.has_gap ? 0 : (uint32_t)edge_count);
+    for (; cursor_left(&c) >= pointer_size + 24; series->count++) {
+        pack_address(series, cursor_pointer(&c, pointer_size));
+        buffer_put_varint(&series->packed, cursor_u64(&c));
+        buffer_put_varint(&series->packed, type_index(walk, cursor_u64(&c)));
+        uint64_t reference_count = cursor_u64(&c);
+        buffer_put_varint(&series->packed, series->has_gap ? 0 : reference_count);
     }
 }
 
 static void note_references(struct heap_walk *walk, const struct event *event)
 {
+    struct series *series = &walk->references;
     struct cursor c = event_payload(event);
-    if (!continue_series(walk, &walk->references, event, &c) || walk->references.has_gap)
+    if (!continue_series(walk, series, event, &c) || series->has_gap)
         return;
     unsigned pointer_size = event->type->pointer_size == 4 ? 4 : 8;
-    size_t count = cursor_left(&c) / (pointer_size + 4);
-    char *targets = buffer_reserve(&walk->targets, 8 * count);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = cursor_pointer(&c, pointer_size);
+    for (; cursor_left(&c) >= pointer_size + 4; series->count++) {
+        pack_address(series, cursor_pointer(&c, pointer_size));
         cursor_skip(&c, 4); // ReferencingFieldID, which is always 0
-        memcpy(targets + 8 * i, &address, 8);
     }
-    walk->targets.size += 8 * count;
 }
 
 static bool is_module(uint32_t known)
@@ -124,10 +135,10 @@ static void on_event(void *context, const struct event *event)
 static void destroy(void *context)
 {
     struct heap_walk *walk = context;
-    heap_graph_destroy(walk->graph);
     heap_types_deinit(&walk->types);
     heap_roots_deinit(&walk->roots);
-    buffer_deinit(&walk->targets);
+    buffer_deinit(&walk->objects.packed);
+    buffer_deinit(&walk->references.packed);
     free(walk);
 }
 
@@ -135,63 +146,66 @@ struct heap_walk *heap_walk_listen(struct trace *trace)
 {
     struct heap_walk *walk = NEW(struct heap_walk);
     walk->trace = trace;
-    walk->graph = heap_graph_create();
     trace_listen(trace, &(struct listener){walk, wants, on_event, .destroy = destroy});
     return walk;
 }
 
 uint32_t heap_walk_progress(const struct heap_walk *walk)
 {
-    return walk->graph->node_count - 1;
+    return (uint32_t)MIN_OF(walk->objects.count, UINT32_MAX);
 }
 
-static void name_types(struct heap_walk *walk)
+// Returns whether the objects had exactly the references that came.
+static bool unpack_objects(struct heap_walk *walk, struct heap_graph *graph)
 {
-    struct heap_graph *graph = walk->graph;
-    AUTO_FREE uint32_t *named = xcalloc(walk->types.types.count + 1, sizeof *named);
-    for (uint32_t node = 1; node < graph->node_count; node++) {
-        uint32_t index = graph->types[node];
-        if (!named[index])
-            named[index] = heap_types_export(&walk->types, index, graph);
-        graph->types[node] = named[index];
+    AUTO_FREE uint32_t *types = xcalloc(walk->types.types.count, sizeof *types); // the graph's, by index
+    struct cursor c = cursor_over(walk->objects.packed.data, walk->objects.packed.size);
+    uint64_t address = 0, references_left = walk->references.count;
+    bool lacks_references = false;
+    heap_graph_reserve(graph, walk->objects.count);
+    while (cursor_left(&c)) {
+        address = unpack_address(&c, address);
+        uint64_t size = cursor_varint(&c), index = cursor_varint(&c), wanted = cursor_varint(&c);
+        uint64_t taken = MIN_OF(wanted, references_left);
+        if (!types[index])
+            types[index] = heap_types_export(&walk->types, (uint32_t)index, graph);
+        heap_graph_add_object(graph, address, size, types[index], (uint32_t)taken);
+        references_left -= taken;
+        lacks_references |= taken < wanted;
     }
+    buffer_deinit(&walk->objects.packed);
+    return !lacks_references && !references_left;
 }
 
-// Each edge takes the place of half an address, so this needs no more memory. Returns whether all were there.
-static bool resolve_references(struct heap_walk *walk, const struct heap_index *index)
+static void unpack_references(struct heap_walk *walk, const struct heap_index *index, struct heap_graph *graph)
 {
-    struct heap_graph *graph = walk->graph;
-    size_t received = walk->targets.size / 8, expected = heap_edge_count(graph), count = MIN_OF(received, expected);
-    for (uint32_t node = graph->node_count; graph->first_edges[node] > count; node--)
-        graph->first_edges[node] = (uint32_t)count;
-    char *bytes = buffer_detach(&walk->targets);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address;
-        memcpy(&address, bytes + 8 * i, sizeof address);
-        uint32_t node = heap_index_find(index, address);
-        memcpy(bytes + 4 * i, &node, sizeof node);
+    struct cursor c = cursor_over(walk->references.packed.data, walk->references.packed.size);
+    uint32_t count = heap_edge_count(graph);
+    graph->edges = xcalloc(count, sizeof *graph->edges);
+    uint64_t address = 0;
+    for (uint32_t edge = 0; edge < count; edge++) {
+        address = unpack_address(&c, address);
+        graph->edges[edge] = heap_index_find(index, address);
     }
-    graph->edges = xreallocarray(bytes, count + 1, sizeof *graph->edges);
-    return received == expected;
+    buffer_deinit(&walk->references.packed);
 }
 
-static void note_loss(const struct heap_walk *walk, bool is_whole)
+static void note_loss(const struct heap_walk *walk, bool is_whole, struct heap_graph *graph)
 {
     const char *effect = "so counts may be too low, and retained sizes and paths wrong";
     if (walk->trace->lost_events)
-        heap_graph_notice(walk->graph, WARNING_INCOMPLETE,
+        heap_graph_notice(graph, WARNING_INCOMPLETE,
                           "the snapshot is incomplete: the runtime's buffer overflowed and %s events were lost, %s",
                           format_count((int64_t)walk->trace->lost_events).text, effect);
     else if (!is_whole || walk->objects.has_gap || walk->references.has_gap)
-        heap_graph_notice(walk->graph, WARNING_INCOMPLETE,
+        heap_graph_notice(graph, WARNING_INCOMPLETE,
                           "the snapshot is incomplete: part of the heap walk is missing from its recording, %s",
                           effect);
 }
 
-static void describe_origin(const struct heap_walk *walk)
+static void describe_origin(const struct heap_walk *walk, struct heap_graph *graph)
 {
     const struct trace *trace = walk->trace;
-    struct heap_graph *graph = walk->graph;
     graph->origin = (struct heap_origin){
         .app = trace->recording.app ? arena_strdup(&graph->arena, trace->recording.app) : NULL,
         .pid = trace->header.pid,
@@ -211,19 +225,19 @@ struct error *heap_walk_finish(struct heap_walk *walk, struct heap_walk_result *
 {
     if (!heap_walk_progress(walk))
         return error_create(ERROR_INPUT, "it holds no heap walk");
-    if (walk->is_too_large || walk->roots.roots.count > HEAP_LIMIT)
-        return error_create(ERROR_UNSUPPORTED, "the heap has more than 2 billion objects, references or roots");
+    if (MAX_OF(walk->objects.count, walk->references.count + walk->roots.roots.count) > HEAP_LIMIT)
+        return error_create(ERROR_UNSUPPORTED, "the heap has more than 2 billion objects or references");
 
     struct time_span collection = heap_roots_span(&walk->roots, walk->time_ns, EVENT_GC_START, EVENT_GC_END);
-    SCOPED(heap_index) struct heap_index index = heap_index_build(walk->graph);
-    name_types(walk);
-    bool has_all_references = resolve_references(walk, &index);
-    heap_roots_export(&walk->roots, &walk->types, collection, walk->time_ns, &index, walk->graph);
-    heap_graph_link_dependents(walk->graph);
-    heap_graph_seal(walk->graph);
-    note_loss(walk, has_all_references && collection.end_ns < INT64_MAX);
-    describe_origin(walk);
-    out->pause_ns = measure_pause(walk);
-    out->graph = STEAL(walk->graph);
+    struct heap_graph *graph = heap_graph_create();
+    bool has_all_references = unpack_objects(walk, graph);
+    SCOPED(heap_index) struct heap_index index = heap_index_build(graph);
+    unpack_references(walk, &index, graph);
+    heap_roots_export(&walk->roots, &walk->types, collection, walk->time_ns, &index, graph);
+    heap_graph_link_dependents(graph);
+    heap_graph_seal(graph);
+    note_loss(walk, has_all_references && collection.end_ns < INT64_MAX, graph);
+    describe_origin(walk, graph);
+    *out = (struct heap_walk_result){graph, measure_pause(walk)};
     return NULL;
 }

@@ -7,7 +7,7 @@ enum {
     OLDEST_VERSION = 9, // of a GCHeapDump: PerfView's since 2012
     NEWEST_VERSION = 10,
     TYPE_MIN_SIZE = 12,
-    TRAILER_SIZE = 8,
+    TRAILER_MIN_SIZE = 14, // two end tags, an empty table of offsets, and the two offsets that lead to it
 };
 
 #define MULTIPLIER_LIMIT 1e9F
@@ -210,7 +210,7 @@ static void take_rest(struct parser *p)
         skip_com_objects(p);
     if (take_if(p, GCDUMP_STRING))
         p->graph->origin.tool = take_text(p, &p->graph->arena);
-    cursor_skip(&p->c, TRAILER_SIZE);
+    cursor_skip(&p->c, TRAILER_MIN_SIZE);
 }
 
 static struct error *unsupported(const char *what)

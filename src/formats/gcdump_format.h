@@ -53,8 +53,7 @@ enum { GCDUMP_NUMBER_MAX_SIZE = 5 };
 // A number in the blob is signed, with seven bits to a byte and the high group first. Returns where it ends.
 static inline uint8_t *gcdump_put_number(uint8_t *at, int32_t value)
 {
-    int shift = (31 - __builtin_clrsb(value)) / 7 * 7;
-    for (; shift; shift -= 7)
+    for (int shift = value >= -64 && value < 64 ? 0 : (31 - __builtin_clrsb(value)) / 7 * 7; shift; shift -= 7)
         *at++ = (uint8_t)(value >> shift | 0x80);
     *at++ = value & 0x7f;
     return at;

@@ -3,6 +3,8 @@
 #include "formats/gcdump.h"
 #include "formats/gcdump_format.h"
 
+enum { PIECE_SIZE = 256 * KIB };
+
 enum extra_node { EXTRA_STATICS, EXTRA_THREAD_STATICS, EXTRA_DEPENDENTS, EXTRA_COUNT };
 
 // As in Microsoft's tools, the objects of one type that differ much in size get types of their own.
@@ -39,15 +41,16 @@ static uint64_t position(const struct writer *w)
 
 static void pace(struct writer *w)
 {
-    uint64_t before = position(w);
-    output_pace(w->out);
-    w->flushed = before - w->out->buffer.size;
+    if (w->out->buffer.size < PIECE_SIZE)
+        return;
+    w->flushed = position(w);
+    output_flush(w->out);
 }
 
 static void put_bytes(struct writer *w, const void *data, size_t size)
 {
     for (size_t done = 0, piece; done < size && !w->out->failed; done += piece, pace(w)) {
-        piece = MIN_OF(size - done, 256 * (size_t)KIB);
+        piece = MIN_OF(size - done, (size_t)PIECE_SIZE);
         buffer_put(&w->out->buffer, (const char *)data + done, piece);
     }
 }
@@ -73,7 +76,9 @@ static inline int32_t stored_size(const struct heap_graph *graph, uint32_t node)
 
 static inline uint32_t size_class_of(int32_t size)
 {
-    uint32_t size_class = size > 1000;
+    if (size <= 1000)
+        return 0;
+    uint32_t size_class = 1;
     for (int64_t bound = 10000; size >= bound && size_class < COUNT_OF(size_classes) - 1; bound *= 10)
         size_class++;
     return size_class;
@@ -135,8 +140,8 @@ static void put_types(struct writer *w)
 }
 
 // Writes the node's offset, and adds the node to the blob. `size` is negative if it is the type's.
-static inline void put_node(struct writer *w, uint32_t node, uint32_t type, int32_t size, const uint32_t *children,
-                            size_t count)
+__attribute__((always_inline)) static inline void put_node(struct writer *w, uint32_t node, uint32_t type, int32_t size,
+                                                           const uint32_t *children, size_t count)
 {
     buffer_put_u32(&w->out->buffer, (uint32_t)w->blob.size);
     uint32_t kept = 0;

@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "jobs/heap_diff.h"
 
 // Totals of recordings whose lengths differ by more than this are worth a word.
 #define SIMILAR_LENGTH 1.1
@@ -118,6 +119,7 @@ static struct error *compare_files(const char *before_path, const char *after_pa
     AUTO(report) struct report *diff = diff_reports(sides[0], sides[1], denominator_names[options->per]);
     warn_of_differences(before, after, options->per, diff);
     TRY(check_rules(options, before, after, diff));
+    TRY(heap_diff_explain(before, options->between, after, options->is_brief, diff));
     *out = STEAL(diff);
     return NULL;
 }
@@ -218,7 +220,7 @@ struct error *compare_run(const char *before, const char *after, const struct co
                           struct report **out, size_t *out_failures)
 {
     *out_failures = 0;
-    if (file_is_folder(before) && file_is_folder(after))
+    if (file_is_folder(before) && file_is_folder(after) && !options->between.count)
         return compare_folders(before, after, options, out, out_failures);
     TRY(compare_files(before, after, options, out));
     *out_failures = gate_failures(*out);

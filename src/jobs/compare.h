@@ -14,6 +14,8 @@ struct compare_options {
     enum denominator per;
     const struct gate_rule *rules;
     size_t rule_count;
+    struct name_list between; // heap snapshots from between the two
+    bool is_brief;            // for text
 };
 
 // For folders, files are paired by name, without extensions, and each pair is a section. `*out_failures` counts what

@@ -93,8 +93,7 @@ static void on_captured(void *context, struct error *err, struct heap_walk_resul
 static struct error *check_limits(const struct heap_snapshot *snapshot, uint32_t objects)
 {
     if (clock_monotonic_ns() > snapshot->deadline_ns)
-        return error_hint(error_create(objects ? ERROR_PARTIAL : ERROR_UNREACHABLE,
-                                       "the snapshot timed out after %s, with %s objects received",
+        return error_hint(error_create(ERROR_PARTIAL, "the snapshot timed out after %s, with %s objects received",
                                        format_duration(snapshot->options.timeout_ns).text, format_count(objects).text),
                           "give a longer --timeout. A walk that has begun goes on to its end");
     if (!snapshot->options.force && heap_cost_is_critical(&snapshot->cgroup))
@@ -128,7 +127,7 @@ static struct error *weigh(struct heap_snapshot *snapshot)
         snapshot->options.timeout_ns = USUAL_TIMEOUT_NS + TIMEOUT_PER_PAUSE * cost->pause_ns;
     if (cost->resident_bytes)
         messenger_say(&snapshot->listener.messenger, MESSAGE_NOTE,
-                      "by its size, expect the process to pause for up to %s and to grow by about %s; %s is free",
+                      "by its size, expect the process to pause for up to about %s, and to grow by %s; %s is free",
                       format_duration(cost->pause_ns).text, format_size((int64_t)cost->growth_bytes).text,
                       format_size((int64_t)cost->free_bytes).text);
     else

@@ -69,7 +69,9 @@ def test_collections_are_the_planted_ones_and_traceevents(peer_record, clrlens, 
         assert summary[key] == planted[key], key
     assert summary["mode"] == ("server" if planted["server"] else "workstation")
     assert summary["background"] > 0
-    assert [(row["short_name"], row["count"]) for row in tables["induced"]] == [(planted["induced_by"], planted["induced"])]
+    assert [(row["short_name"], row["count"]) for row in tables["induced"]] == [
+        (planted["induced_by"], planted["induced"])
+    ]
     assert tables["collections"][0]["pinned_objects"] >= planted["pinned"]
     for row in tables["generations"]:
         pauses = sorted(gc["pause_ms"] for gc in tables["collections"] if gc["generation"] == row["generation"])

@@ -170,8 +170,22 @@ static void warn_of_no_match(const struct heap_graph *graph, const char *pattern
         report_warn(report, "no-such-type", "no object has a type like '%s'. The heap view lists the types", pattern);
 }
 
-uint8_t *heap_match_types(const struct heap_graph *graph, const char *pattern, struct report *report)
+// `int[]` is System.Int32[]. The caller frees the result.
+static char *without_keyword(const char *pattern)
 {
+    static const char *const keywords[][2] = {{"bool", "Boolean"}, {"short", "Int16"}, {"ushort", "UInt16"},
+                                              {"int", "Int32"},    {"uint", "UInt32"}, {"long", "Int64"},
+                                              {"ulong", "UInt64"}, {"float", "Single"}};
+    AUTO_FREE char *element = xstrndup(pattern, strcspn(pattern, "["));
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (text_equal(element, keywords[i][0]))
+            return xasprintf("System.%s%s", keywords[i][1], pattern + strlen(element));
+    return xstrdup(pattern);
+}
+
+uint8_t *heap_match_types(const struct heap_graph *graph, const char *typed, struct report *report)
+{
+    AUTO_FREE char *pattern = without_keyword(typed);
     SCOPED(buffer) struct buffer glob = {0}, scratch = {0};
     for (const char *at = pattern; *at; at++)
         buffer_printf(&glob, "%s%c", strchr("[?\\", *at) ? "\\" : "", *at);

@@ -25,7 +25,7 @@ void heap_put_type_name(struct buffer *out, const char *name, enum spelling spel
 // `static Cache`, `[local variable]`.
 void heap_put_root_name(struct buffer *out, const struct heap_graph *graph, uint32_t root, enum spelling spelling);
 
-// A bit for each type that `pattern` means, which the caller frees; or NULL, with a warning in `report`, if it means
+// A bit for each type that `typed` means, which the caller frees; or NULL, with a warning in `report`, if it means
 // none. It is a whole name, else a name without namespaces or type arguments, else any part of one. `*` stands for any
 // text, and case matters only if it has to.
-uint8_t *heap_match_types(const struct heap_graph *graph, const char *pattern, struct report *report);
+uint8_t *heap_match_types(const struct heap_graph *graph, const char *typed, struct report *report);

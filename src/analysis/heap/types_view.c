@@ -72,7 +72,7 @@ static void add_generations(const struct heap_view *view, const struct type_sums
                                          "large object heap", "pinned object heap", "outside the generations"};
     static const struct column columns[] = {{"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE},
                                             {"percent", "", UNIT_PERCENT, ROLE_RATIO},
-                                            {"free_bytes", "Free between", UNIT_BYTES, ROLE_ADDITIVE},
+                                            {"free_bytes", "Free or dead", UNIT_BYTES, ROLE_ADDITIVE},
                                             {"title", "Where", UNIT_TEXT, ROLE_DETAIL},
                                             {"generation", NULL, UNIT_TEXT, ROLE_KEY}};
     const struct heap_graph *graph = view->graph;

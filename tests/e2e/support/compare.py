@@ -84,7 +84,11 @@ def assert_same_collections(clrlens, oracle, file):
             "pinned_objects",
         ):
             assert their[key] in (our[key], None), f"{key}: {our} {their}"
-        if our["kind"] == "background" and their["pause_ms"] == their["suspend_ms"] and our["pause_ms"] > their["duration_ms"]:
+        if (
+            our["kind"] == "background"
+            and their["pause_ms"] == their["suspend_ms"]
+            and our["pause_ms"] > their["duration_ms"]
+        ):
             # It ran wholly within its first suspension, of which TraceEvent counts only the start.
             restarts = (event["time_ms"] for event in oracle.events(file, f"{RUNTIME}/3"))
             their["pause_ms"] = min(at for at in restarts if at > their["start_ms"]) - their["pause_start_ms"]

@@ -1,0 +1,244 @@
+"""Taking heap snapshots, and exchanging them with Microsoft's tool."""
+
+import contextlib
+import json
+import re
+import signal
+import time
+import uuid
+
+import pytest
+
+from support import machine
+from support.heap import codes, snapshot, totals, types
+
+SERVER = {"COMPlus_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "0"}
+LARGE = 1_500_000  # objects whose walk takes a moment, and overflows a buffer of 1 MB
+
+
+def assert_planted(report, planted):
+    found = types(report)
+    assert (report["summary"]["complete"], report["warnings"]) == (True, [])
+    assert (found["Fixture.HeapItem"]["count"], found["Fixture.HeapItem"]["bytes"]) == (
+        planted["items"],
+        planted["item_bytes"],
+    )
+    assert (found["Fixture.HeapLink"]["count"], found["Fixture.HeapLink"]["retained_bytes"]) == (
+        planted["links"],
+        planted["link_bytes"],
+    )
+    assert found["Fixture.HeapItem"]["module"].startswith("Fixture")
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize("env", [{}, SERVER], ids=["workstation", "server"])
+def test_planted_counts_are_exact(clrlens, apps, env):
+    app = apps.start("heap", count=123_456, env=env)
+    planted = app.go()
+    assert planted["server"] == bool(env)
+    for _ in range(2):  # the runtime names a type only once, unless it is made to forget
+        report = clrlens.json("report", snapshot(clrlens, app), "heap")
+        assert_planted(report, planted)
+        assert types(report)["System.Int64[]"]["large_bytes"] == planted["large_bytes"]
+        assert types(report)["Fixture.HeapKey"]["retained_bytes"] == 24 + 24 + planted["dependent_bytes"]
+        assert sum(row["bytes"] for row in report["tables"]["generations"]) == report["summary"]["bytes"]
+    app.exit()
+
+
+@pytest.mark.long
+@pytest.mark.runtimes("10")
+@pytest.mark.parametrize("shape", [{"count": 20_000_000}, {"chain": 10_000_000}], ids=["array", "list"])
+def test_tens_of_millions_of_objects(clrlens, apps, microsoft, shape):
+    app = apps.start("heap", **shape)
+    planted, file = app.go(), snapshot(clrlens, app, timeout=300)
+    app.exit()
+    assert_planted(clrlens.json("report", file, "heap", timeout=300), planted)
+    (path,) = clrlens.json("report", file, "roots", "--type", "HeapLink", timeout=300)["tables"]["paths"]
+    assert (path["path"], path["count"]) == (["static Chain", "Fixture.HeapLink"], planted["links"])
+    assert len(clrlens.json("report", file, "heap", "--tree", timeout=300)["tables"]["tree"]) < 10_000
+    ours = clrlens.run("gcdump", "report", file).stdout
+    assert totals(microsoft.run("dotnet-gcdump", "report", file, timeout=300).stdout) == totals(ours)
+
+
+def test_the_recipe_works_as_typed_and_tells_the_pause(clrlens, apps, work):
+    name = f"Fixture{uuid.uuid4().hex}"
+    app = apps.start("heap", name=name)
+    result = clrlens.shell(f"dotnet-gcdump collect --process-id {app.pid} --timeout 60 -o snapshot1.gcdump")
+    assert re.search(r"expect the process to pause.*\nThe process was paused for [\d.]+ m?s", result.stderr)
+    assert (work / "snapshot1.gcdump").stat().st_mode & 0o777 == 0o600
+
+    clrlens.run("gcdump", "collect", "-n", name, "-t", "60")
+    assert len(list(work.glob(f"{time.strftime('%Y')}????_??????_{app.pid}.gcdump"))) == 1
+    assert "References:" in clrlens.run("gcdump", "collect", "-p", app.pid, "-o", "plain", "-v").stderr
+    assert (work / "plain.gcdump").exists()
+    assert_planted(clrlens.json("report", snapshot(clrlens, app, "packed.gcdump.gz"), "heap"), app.go())
+    piped = clrlens.shell(f"dotnet-gcdump collect -p {app.pid} -o - | clrlens report - heap --format json")
+    assert_planted(piped.json, app.go())
+    assert re.search(
+        r"395,040 +12,345  Fixture.HeapItem  \[Fixture", clrlens.run("gcdump", "report", "-p", app.pid).stdout
+    )
+
+
+def test_microsofts_tool_reads_our_files(clrlens, apps, microsoft):
+    app = apps.start("heap")
+    file = snapshot(clrlens, app)
+    theirs = microsoft.run("dotnet-gcdump", "report", file).stdout
+    assert totals(theirs) == totals(clrlens.run("gcdump", "report", file).stdout)
+    assert totals(theirs)[0] == clrlens.json("report", file, "heap")["summary"]["bytes"]
+    assert re.search(r" 32 +12,345  Fixture.HeapItem  \[Fixture.dll\]", theirs)
+
+
+def test_we_read_microsofts_files(clrlens, apps, microsoft):
+    app = apps.start("heap")
+    planted = app.go()
+    collector = microsoft.start("dotnet-gcdump", "collect", "-p", app.pid, "-o", "theirs.gcdump", "-t", 120)
+    while collector.running:  # it stalls on an idle process
+        app.go()
+        time.sleep(0.05)
+    collector.wait()
+    report = clrlens.json("report", "theirs.gcdump", "heap")
+    assert_planted(report, planted)
+    theirs = totals(microsoft.run("dotnet-gcdump", "report", "theirs.gcdump").stdout)
+    assert theirs == totals(clrlens.run("gcdump", "report", "theirs.gcdump").stdout)
+    assert theirs[0] == report["summary"]["bytes"]
+    assert types(report)["System.Int64[]"]["large_bytes"] is None
+    assert codes(clrlens.json("report", "theirs.gcdump", "objects", "--generation", "2", expect=3)) == ["not-recorded"]
+
+
+def test_the_corpus_file_gives_its_figures(clrlens, corpus):
+    expected = json.loads((corpus / "expected.json").read_text())["test2.gcdump"]["heap"]
+    file = corpus / "test2.gcdump"
+    assert totals(clrlens.run("gcdump", "report", file).stdout) == [expected["bytes"], expected["objects"]]
+    summary = clrlens.json("report", file, "heap")["summary"]
+    assert summary["bytes"] + summary["unreachable_bytes"] == expected["bytes"]
+
+
+def test_a_trace_with_a_walk_converts(clrlens, apps, work):
+    app = apps.start("heap")
+    providers = "Microsoft-Windows-DotNETRuntime:0x1980001:5"
+    clrlens.run(
+        "trace", "collect", "-p", app.pid, "--providers", providers, "--duration", "300ms", "-o", "walk.nettrace"
+    )
+    clrlens.shell("dotnet-gcdump convert walk.nettrace")
+    for file in ("walk.gcdump", "walk.nettrace"):
+        assert_planted(clrlens.json("report", file, "heap"), app.go())
+
+    whole = (work / "walk.nettrace").read_bytes()
+    (work / "cut.nettrace").write_bytes(whole[: whole.index(b"\x20\0\0\0\0\0\0\0", len(whole) // 3) + 200_000])
+    assert "incomplete" in clrlens.run("gcdump", "convert", "cut.nettrace", expect=2).stderr
+
+    refusal = clrlens.run("gcdump", "convert", machine.ROOT / "tests/data/format-1.nettrace.gz", "-o", "none", expect=3)
+    assert "holds no heap walk" in refusal.stderr
+    assert not (work / "none.gcdump").exists()
+
+
+def test_lost_events_are_retried_or_marked(clrlens, apps):
+    app = apps.start("heap", count=LARGE)
+    result = clrlens.run("gcdump", "collect", "-p", app.pid, "-o", "again.gcdump", "--buffersize", 1)
+    assert "events were lost with a buffer of 1 MB. Trying again" in result.stderr
+    assert_planted(clrlens.json("report", "again.gcdump", "heap"), app.go())
+
+    file = snapshot(clrlens, app, "lossy.gcdump", "--buffersize", 1, "--retry:false", expect=2)
+    for view in ([], ["heap"], ["objects", "--top", 1], ["leaks"], ["roots", "--type", "HeapItem"]):
+        report = clrlens.json("report", file, *view, expect=2)
+        assert "incomplete" in codes(report)
+        assert report["summary"]["complete"] is False
+    assert "incomplete" in clrlens.run("gcdump", "report", file, expect=2).stderr
+    assert "incomplete" in clrlens.run("report", file, "heap", "--format", "folded", expect=2).stderr
+
+
+@contextlib.contextmanager
+def frozen_in_a_snapshot(clrlens, app, *options):
+    """Yields `gcdump collect`, once it has reached a process that then stops answering."""
+    collector = clrlens.start("gcdump", "collect", "-p", app.pid, *options)
+    collector.wait_for("expect the process to pause")
+    app.signal(signal.SIGSTOP)
+    try:
+        yield collector
+    finally:
+        if app.running:
+            app.signal(signal.SIGCONT)
+
+
+def test_a_snapshot_that_fails_leaves_no_file(clrlens, apps, work):
+    app = apps.start("heap", count=LARGE)
+    with frozen_in_a_snapshot(clrlens, app, "--timeout", "1s") as collector:
+        assert "timed out after 1.00 s" in collector.wait(expect=2).stderr
+    with frozen_in_a_snapshot(clrlens, app) as collector:
+        collector.signal(signal.SIGINT)
+        assert "is not kept" in collector.wait(expect=2).stderr
+    assert app.go()["items"] == LARGE
+    with frozen_in_a_snapshot(clrlens, app) as collector:
+        app.signal(signal.SIGKILL)
+        assert "the process ended" in collector.wait(expect=2).stderr
+    assert list(work.iterdir()) == []
+
+
+def test_a_full_disk_leaves_no_file(clrlens, apps, work):
+    app = apps.start("heap", count=100_000)
+    (work / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=1m none disk && "$@"; code=$?; ls -A disk; exit $code'
+    disk = [*machine.permitted("unshare", "--mount"), "sh", "-c", script, "sh"]
+    result = clrlens.run("gcdump", "collect", "-p", app.pid, "-o", "disk/heap", wrapper=disk, expect=2)
+    assert ("the disk is full" in result.stderr, result.stdout) == (True, "")
+
+    refused = clrlens.run("gcdump", "collect", "-p", app.pid, "-o", "missing/heap", expect=3)
+    assert "Taking" not in refused.stderr
+
+
+def test_a_snapshot_that_endangers_the_target_is_declined(clrlens, apps, sandbox, work):
+    # A made-up group, since a test has no business changing the machine's own. It serves both versions of cgroups.
+    folders = [sandbox.folder("group"), sandbox.folder("group") / "memory"]
+
+    def use(percent):
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
+            for name, content in {
+                "cgroup.procs": "",
+                "memory.max": 1000 << 20,
+                "memory.current": percent * 10 << 20,
+            }.items():
+                (folder / name).write_text(f"{content}\n")
+
+    use(90)
+    script = f'mount --bind {folders[0]} /sys/fs/cgroup && exec "$@"'
+    limited = [*machine.permitted("unshare", "--mount"), "sh", "-c", script, "sh"]
+    app = apps.start("heap", wrapper=limited)
+    refusal = clrlens.run("gcdump", "collect", "-p", app.pid, wrapper=limited, expect=1).stderr
+    assert "only 100 MiB is free of its memory limit of" in refusal
+    assert "--force" in refusal
+    assert list(work.iterdir()) == []
+    assert_planted(
+        clrlens.json("report", snapshot(clrlens, app, "forced.gcdump", "--force", wrapper=limited), "heap"), app.go()
+    )
+
+    use(82)
+    result = clrlens.run("gcdump", "collect", "-p", app.pid, "-v", wrapper=limited)
+    assert int(re.search(r"Buffer: (\d+) MB", result.stderr)[1]) <= 180 - 50
+
+
+def test_a_series_has_a_file_for_each(clrlens, apps, work):
+    app = apps.start("heap")
+    result = clrlens.run("gcdump", "collect", "-p", app.pid, "--every", "300ms", "--repeat", 3, "-o", "shop.gcdump")
+    files = sorted(work.glob("shop_*.gcdump"))
+    assert result.stderr.endswith(f"Next: clrlens diff {' '.join(file.name for file in files)}\n")
+    assert len({clrlens.json("report", file, "heap")["summary"]["time_utc"] for file in files}) == 3
+
+    endless = clrlens.start("gcdump", "collect", "-p", app.pid, "--every", "1h", "-o", ".")
+    endless.wait_for("The next is due")
+    endless.signal(signal.SIGTERM)
+    endless.wait()
+    assert len(list(work.glob(f"*_{app.pid}.gcdump"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("collect --repeat 3", "--repeat needs to know when"),
+        ("collect --every 1s -o -", "cannot share one stream"),
+        ("report", "either a file or a process"),
+        ("report a.gcdump -p 1", "either a file or a process"),
+    ],
+)
+def test_bad_arguments(clrlens, words, complaint):
+    assert complaint in clrlens.run("gcdump", *words.split(), expect=3).stderr

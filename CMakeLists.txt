@@ -33,6 +33,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core)
 
 # A layer is a folder under src/. scripts/check-layers holds the includes to the same order.
@@ -48,7 +49,7 @@ layer(model base)
 layer(formats model)
 layer(decode model)
 layer(render model)
-layer(analysis decode)
+layer(analysis decode PkgConfig::sqlite)
 layer(target base)
 layer(capture formats decode target supc++) # for its demangler
 layer(jobs formats capture analysis render)

@@ -120,6 +120,22 @@ runtime_host() {
     fi
 }
 
+# Prints the path of Debian's `postgres`. Installing `postgresql` itself would also start a server that stays.
+postgres_server() {
+    local servers='/usr/lib/postgresql/*/bin/postgres'
+    if ! compgen -G "$servers" >/dev/null; then
+        needs apt-get "installing PostgreSQL"
+        apt_install postgresql-common
+        local settings=/etc/postgresql-common/createcluster.d as_root=()
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" mkdir -p "$settings"
+        echo 'create_main_cluster = false' | "${as_root[@]}" tee "$settings/clrlens.conf" >/dev/null
+        apt_install postgresql
+        "${as_root[@]}" rm "$settings/clrlens.conf"
+    fi
+    compgen -G "$servers" | sort -V | tail -n 1
+}
+
 # setup NAME: makes sure of one thing, and prints its path if it has one. Versions are pinned here.
 setup() {
     case $1 in
@@ -147,6 +163,7 @@ setup() {
             echo "$cache/ruff-0.16.9/bin/ruff"
         fi
         ;;
+    postgres) postgres_server ;;
     speedscope) npm_package speedscope 1.25.0 ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;
     *) die "nothing is called '$1'" "see scripts/setup --help" ;;

@@ -1,5 +1,6 @@
 #include "analysis/stack_view.h"
 
+#include "analysis/activity_samples.h"
 #include "analysis/method_match.h"
 #include "analysis/over_time.h"
 #include "analysis/stack_tables.h"
@@ -15,6 +16,30 @@ enum { TIMELINE_BUCKETS = 48 };
 static bool is_reshaped(const struct stack_filters *filters)
 {
     return filters->group_by != GROUP_METHOD || filters->callers || filters->callees;
+}
+
+static void gather(struct stack_view *view, const struct sample *sample)
+{
+    view->gathered.origin_ns = MAX_OF(view->trace->selection.range.start_ns, 0);
+    profile_add(&view->gathered, sample);
+    if (view->has_timeline)
+        timeline_add(&view->timeline, sample);
+}
+
+static void gather_selected(void *context, const struct sample *seen)
+{
+    struct stack_view *view = context;
+    const struct selection *selection = &view->trace->selection;
+    struct sample sample = *seen;
+    sample.time_ns += sample.shift_ns;
+    sample.shift_ns = 0;
+    if (!sample.duration_ns && selection_holds(selection, sample.time_ns))
+        gather(view, &sample);
+    for (struct stretch rest = {sample.time_ns, sample.time_ns + sample.duration_ns}, piece;
+         selection_take(selection, &rest, &piece);) {
+        struct sample part = sample_slice(&sample, piece.start_ns, piece.end_ns);
+        gather(view, &part);
+    }
 }
 
 struct stack_view *stack_view_create(struct trace *trace, const struct view_options *options, enum unit unit,
@@ -33,12 +58,15 @@ struct stack_view *stack_view_create(struct trace *trace, const struct view_opti
                                       .bucket_limit = options->interval_ns ? MAX_WINDOWS : TIMELINE_BUCKETS,
                                       .widens = !options->interval_ns};
     view->has_timeline = options->keeps_timeline && unit == UNIT_MS && !is_reshaped(filters);
+    view->activities = activity_samples_create(
+        trace, options, (struct sample_sink){view, gather_selected, .activities = &view->gathered.activities});
     return view;
 }
 
 void stack_view_destroy(void *state)
 {
     struct stack_view *view = state;
+    activity_samples_destroy(view->activities);
     profile_deinit(&view->gathered);
     profile_deinit(&view->profile);
     timeline_deinit(&view->timeline);
@@ -48,33 +76,14 @@ void stack_view_destroy(void *state)
     free(view);
 }
 
-static void gather(struct stack_view *view, const struct sample *sample)
+static void add_sample(void *context, const struct sample *sample)
 {
-    view->gathered.origin_ns = MAX_OF(view->trace->selection.range.start_ns, 0);
-    profile_add(&view->gathered, sample);
-    if (view->has_timeline)
-        timeline_add(&view->timeline, sample);
-}
-
-static void add_placed(struct stack_view *view, const struct sample *sample)
-{
-    const struct selection *selection = &view->trace->selection;
+    struct stack_view *view = context;
     view->offered_count += MAX_OF(sample->count, 1);
-    if (!sample->duration_ns && selection_holds(selection, sample->time_ns))
-        gather(view, sample);
-    for (struct stretch rest = {sample->time_ns, sample->time_ns + sample->duration_ns}, piece;
-         selection_take(selection, &rest, &piece);) {
-        struct sample part = sample_slice(sample, piece.start_ns, piece.end_ns);
-        gather(view, &part);
-    }
-}
-
-static void add_sample(void *view, const struct sample *sample)
-{
-    struct sample placed = *sample;
-    placed.time_ns += placed.shift_ns;
-    placed.shift_ns = 0;
-    add_placed(view, &placed);
+    if (view->activities)
+        activity_samples_add(view->activities, sample);
+    else
+        gather_selected(view, sample);
 }
 
 struct sample_sink stack_view_sink(struct stack_view *view)
@@ -156,6 +165,8 @@ static void reshape_for_export(struct stack_view *view)
 void stack_view_name(struct stack_view *view, const char *name, stack_picker *pick, void *context)
 {
     const struct imported_facts *imported = &view->trace->imported;
+    if (view->activities)
+        activity_samples_finish(view->activities, view->notes);
     view->gathered.name = name;
     if (imported->format && view->gathered.count)
         view->gathered.unit = imported->unit;

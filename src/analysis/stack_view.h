@@ -12,7 +12,8 @@ struct stack_view {
     uint64_t offered_count;  // samples of the whole recording, selected or not
     double unfiltered_total;
     uint64_t unfiltered_count;
-    struct report *notes; // warnings about the filters
+    struct report *notes;                // warnings about the filters
+    struct activity_samples *activities; // NULL unless an option asks for them
     struct timeline timeline;
     bool has_timeline;
     struct stack_view *companion; // owned, or NULL: other samples, which the report sets beside these

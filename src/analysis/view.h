@@ -25,6 +25,8 @@ struct view_options {
 
     struct selection_request selection;
     struct name_list threads; // ids, or names in which * stands for any text
+    struct pattern *activity; // or NULL
+    const char *trace_id;     // likewise
     struct stack_filters filters;
     int64_t interval_ns; // a column for each window of this length; or 0
 
@@ -34,6 +36,8 @@ struct view_options {
     int64_t min_size;
     int generation; // an enum heap_generation
     bool has_generation, pinned;
+
+    struct sql_store *store; // for `query`
 
     // For exports.
     bool is_export;
@@ -45,8 +49,9 @@ struct view_options {
 enum view_feature {
     VIEW_STACKS = 1 << 0,
     VIEW_EVENT_FILTERS = 1 << 1,
-    VIEW_TIME_RANGE = 1 << 2, // which VIEW_STACKS implies, as it does the next
+    VIEW_TIME_RANGE = 1 << 2, // which VIEW_STACKS implies, as it does the next two
     VIEW_THREADS = 1 << 3,
+    VIEW_ACTIVITIES = 1 << 4,
     VIEW_TREE = 1 << 8, // --tree and the exports, for a view of something other than call stacks
     VIEW_TYPE_FILTER = 1 << 9,
     VIEW_OBJECT_FILTERS = 1 << 10,
@@ -76,6 +81,7 @@ struct view {
 };
 
 extern const struct view info_view, cpu_view, wall_view, gc_view, alloc_view, events_view;
+extern const struct view requests_view, database_view;
 
 extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
 

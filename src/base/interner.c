@@ -28,6 +28,16 @@ uint32_t interner_add(struct interner *interner, const void *data, size_t size)
     }
 }
 
+uint32_t interner_find(const struct interner *interner, const void *data, size_t size)
+{
+    for (uint64_t key = XXH3_64bits(data, size);; key++) {
+        uint32_t id = (uint32_t)map_get(&interner->ids, key);
+        struct interned known = interner_get(interner, id);
+        if (!id || (known.size == size && memcmp(known.data, data, size) == 0))
+            return id;
+    }
+}
+
 uint32_t interner_add_text(struct interner *interner, const char *text)
 {
     return interner_add(interner, text, strlen(text));

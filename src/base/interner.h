@@ -24,6 +24,9 @@ void interner_deinit(struct interner *interner);
 uint32_t interner_add(struct interner *interner, const void *data, size_t size);
 uint32_t interner_add_text(struct interner *interner, const char *text);
 
+// 0 if it was never added.
+uint32_t interner_find(const struct interner *interner, const void *data, size_t size);
+
 static inline struct interned interner_get(const struct interner *interner, uint32_t id)
 {
     return id && interner->entries.items ? interner->entries.items[id - 1] : (struct interned){"", 0};

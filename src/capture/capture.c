@@ -151,6 +151,7 @@ static struct error *start_feed(struct capture *capture, size_t index)
         .buffer_mb = MIN_OF(names ? RUNDOWN_BUFFER_MB : capture->options.buffer_mb, capture->affordable_mb),
         .rundown_keywords = names ? IPC_USUAL_RUNDOWN : 0,
         .blocking = capture->options.blocking && !names,
+        .without_stacks = session->without_stacks,
     };
     return feed_create(&capture->site, session->role, index, &tracing, &capture->feeds[index]);
 }

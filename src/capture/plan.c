@@ -14,7 +14,7 @@ static const struct provider names_provider = {RUNTIME_PROVIDER, KEYWORD_LOADER 
 static const struct provider exceptions_provider = {RUNTIME_PROVIDER, KEYWORD_EXCEPTION, LEVEL_ERROR};
 
 struct wishes {
-    struct provider_list others;
+    struct provider_list others, stackless;
     struct provider runtime[LEVEL_VERBOSE + 1]; // by level; one without a name is not wished for
     bool cheap_exceptions;
 };
@@ -22,6 +22,7 @@ struct wishes {
 static void wishes_deinit(struct wishes *wishes)
 {
     array_deinit(&wishes->others);
+    array_deinit(&wishes->stackless);
 }
 
 static struct error *wish(struct wishes *wishes, struct provider provider)
@@ -45,6 +46,9 @@ static struct error *wish_for_profiles(struct plan *plan, struct wishes *wishes,
         TRY(profiles_find(name + strspn(name, " "), &profile));
         for (const struct provider *provider = profile->providers; provider->name; provider++)
             TRY(wish(wishes, *provider));
+        for (const struct provider *provider = profile->stackless; provider->name; provider++)
+            TRY(providers_add(&wishes->stackless, *provider));
+        plan->cost = profile->cost ? profile->cost : plan->cost;
         plan->samples_cpu |= profile->samples_cpu;
         wishes->cheap_exceptions |= profile->with_cheap_exceptions;
         plan->hides_connection_strings |= profile->hides_connection_strings;
@@ -71,6 +75,20 @@ static struct error *wish_for_keywords(struct wishes *wishes, const struct plan_
     return wish(wishes, provider);
 }
 
+// An EventSource has one set of arguments for all its sessions, so it goes into one: with stacks, if anyone wants them.
+static struct error *settle_stackless(struct wishes *wishes)
+{
+    size_t kept = 0;
+    array_each (provider, &wishes->stackless) {
+        if (providers_find(&wishes->others, provider->name))
+            TRY(providers_add(&wishes->others, *provider));
+        else
+            wishes->stackless.items[kept++] = *provider;
+    }
+    wishes->stackless.count = kept;
+    return NULL;
+}
+
 static struct error *gather_wishes(struct plan *plan, struct wishes *wishes, const struct plan_request *request)
 {
     bool by_hand = request->providers || request->runtime_keywords;
@@ -85,7 +103,7 @@ static struct error *gather_wishes(struct plan *plan, struct wishes *wishes, con
         TRY(wish_for_keywords(wishes, request));
     if (by_hand)
         plan->view = NULL;
-    return NULL;
+    return settle_stackless(wishes);
 }
 
 static struct provider_list *add_session(struct plan *plan, enum session_role role)
@@ -115,6 +133,10 @@ static void add_sessions(struct plan *plan, struct wishes *wishes)
     if (wishes->cheap_exceptions) {
         struct provider_list *session = add_session(plan, SESSION_EXCEPTIONS);
         *array_push(session) = exceptions_provider;
+    }
+    if (wishes->stackless.count) {
+        plan->sessions[plan->session_count++] = (struct planned_session){SESSION_EVENTS, wishes->stackless, true};
+        wishes->stackless = (struct provider_list){0};
     }
 }
 
@@ -183,9 +205,8 @@ bool plan_has_names(const struct plan *plan)
 bool plan_has_provider(const struct plan *plan, const char *name)
 {
     for (size_t i = plan_has_names(plan); i < plan->session_count; i++)
-        array_each (provider, &plan->sessions[i].providers)
-            if (text_same(provider->name, name))
-                return true;
+        if (providers_find(&plan->sessions[i].providers, name))
+            return true;
     return false;
 }
 

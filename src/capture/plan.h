@@ -33,15 +33,17 @@ enum session_role {
 struct planned_session {
     enum session_role role;
     struct provider_list providers;
+    bool without_stacks;
 };
 
-enum { PLAN_MAX_SESSIONS = 7 };
+enum { PLAN_MAX_SESSIONS = 8 };
 
 struct plan {
     struct planned_session sessions[PLAN_MAX_SESSIONS]; // in the order in which they start
     size_t session_count;
     const char *profiles;
     const char *view; // of `report`, that suits the result; or NULL
+    const char *cost; // as a profile states it, or NULL
     bool samples;     // the runtime's sampler is on throughout
     bool hides_connection_strings;
 

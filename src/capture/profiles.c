@@ -1,6 +1,7 @@
 #include "capture/profiles.h"
 
 #include "base/text.h"
+#include "capture/diagnostic_specs.h"
 #include "decode/layouts.h"
 
 #define SAMPLER                                               \
@@ -8,31 +9,18 @@
         SAMPLER_PROVIDER, 0xf00000000000, LEVEL_INFORMATIONAL \
     }
 
-// A leading `-` turns off the properties that would otherwise be copied unasked, the connection among them.
-#define COMMAND_FIELDS                                                                                     \
-    ":-Command.CommandText;Command.CommandType;Command.Connection.Database;Command.Connection.DataSource;" \
-    "ConnectionId\n"
-#define SQL_CLIENT(assembly)                                                                    \
-    "SqlClientDiagnosticListener/" assembly ".WriteCommandBefore@Activity1Start" COMMAND_FIELDS \
-    "SqlClientDiagnosticListener/" assembly ".WriteCommandAfter@Activity1Stop:-ConnectionId\n"  \
-    "SqlClientDiagnosticListener/" assembly ".WriteCommandError@Activity1Stop:-ConnectionId;Exception.Message\n"
-#define ENTITY_FRAMEWORK(event) "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command." event
-#define DRIVER(source) "[AS]" source "/Stop:-DisplayName;Duration;Status;TraceId;SpanId;ParentSpanId;Tags.*Enumerate\n"
+// Hosting's events have no keywords, and before .NET 8 a mask of 0 gives none of them.
+#define HOSTING                                           \
+    {                                                     \
+        HOSTING_PROVIDER, UINT64_MAX, LEVEL_INFORMATIONAL \
+    }
 
-// clang-format off
-static const char database_arguments[] =
-    "FilterAndPayloadSpecs=\""
-    SQL_CLIENT("System.Data.SqlClient")
-    SQL_CLIENT("Microsoft.Data.SqlClient")
-    ENTITY_FRAMEWORK("CommandExecuting@Activity2Start") COMMAND_FIELDS
-    ENTITY_FRAMEWORK("CommandExecuted@Activity2Stop") ":-ConnectionId\n"
-    ENTITY_FRAMEWORK("CommandError@Activity2Stop") ":-ConnectionId;Exception.Message\n"
-    DRIVER("Npgsql")
-    DRIVER("MySqlConnector")
-    DRIVER("connector-net")
-    DRIVER("Oracle.ManagedDataAccess.Core")
-    "\"";
-// clang-format on
+enum {
+    TASKS_ACTIVITY_IDS = 0x80,         // a Start event begins an activity, which flows across await
+    TASKS_ACTIVITY_SWITCHES = 0x40000, // an event whenever a thread enters or leaves one
+    SPECS_AS_GIVEN = 0x802,            // DiagnosticSource's events, without the specs that its other keywords add
+    HTTP_EXCEPTION_DETAILS = 0x1,
+};
 
 const struct recording_profile recording_profiles[] = {
     {
@@ -74,9 +62,24 @@ const struct recording_profile recording_profiles[] = {
     {
         .name = "database",
         .description = "the commands of SqlClient, Entity Framework, Npgsql, MySQL and Oracle; no connection strings",
-        .view = "events",
-        .providers = {{"System.Threading.Tasks.TplEventSource", 0x80, LEVEL_INFORMATIONAL},
-                      {DIAGNOSTIC_SOURCE_PROVIDER, 0x3, LEVEL_VERBOSE, database_arguments}},
+        .view = "database",
+        .providers = {{TASKS_PROVIDER, TASKS_ACTIVITY_IDS, LEVEL_INFORMATIONAL},
+                      {DIAGNOSTIC_SOURCE_PROVIDER, SPECS_AS_GIVEN, LEVEL_VERBOSE, database_specs}},
+        .stackless = {HOSTING},
+        .hides_connection_strings = true,
+    },
+    {
+        .name = "requests",
+        .description = "each request and activity, followed across await, with its CPU, GC, lock and database time",
+        .view = "requests",
+        .cost = "following requests costs the app about 40 us of CPU for each, and 100 us before .NET 9; more with "
+                "many awaits. It shows only if a request takes less than a few milliseconds of CPU",
+        .providers = {{RUNTIME_PROVIDER, KEYWORD_GC | KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}},
+        .samples_cpu = true,
+        .stackless = {HOSTING,
+                      {HTTP_CLIENT_PROVIDER, ~(uint64_t)HTTP_EXCEPTION_DETAILS, LEVEL_INFORMATIONAL},
+                      {TASKS_PROVIDER, TASKS_ACTIVITY_IDS | TASKS_ACTIVITY_SWITCHES, LEVEL_INFORMATIONAL},
+                      {DIAGNOSTIC_SOURCE_PROVIDER, SPECS_AS_GIVEN, LEVEL_VERBOSE, request_specs}},
         .hides_connection_strings = true,
     },
     {

@@ -3,7 +3,6 @@
 #include "target/ipc.h"
 
 #define DEFAULT_PROFILE "cpu-sampling"
-#define DIAGNOSTIC_SOURCE_PROVIDER "Microsoft-Diagnostics-DiagnosticSource"
 
 enum {
     KEYWORD_GC = 0x1,
@@ -20,6 +19,8 @@ struct recording_profile {
     const char *description;
     const char *view;             // of `report`, that shows the result; NULL for the overview
     struct provider providers[3]; // ends in one without a name
+    struct provider stackless[5]; // likewise: those whose events need no stack, which is most of an event's cost
+    const char *cost;             // what to tell the user before it starts, or NULL
     bool samples_cpu;
     bool with_cheap_exceptions; // each throw, for as long as they are few
     bool hides_connection_strings;

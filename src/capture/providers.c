@@ -57,21 +57,37 @@ static const struct {
     {"allocationsampling", 0x80000000000},
 };
 
+struct provider *providers_find(const struct provider_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_same(list->items[i].name, name))
+            return &list->items[i];
+    return NULL;
+}
+
+// Whether `arguments` ask for all that `others` do: they are the same, or their quoted list of lines goes on.
+static bool includes(const char *arguments, const char *others)
+{
+    if (!arguments || !others)
+        return !others;
+    return text_ends_with(others, "\n\"") ? strncmp(arguments, others, strlen(others) - 1) == 0
+                                          : text_equal(arguments, others);
+}
+
 struct error *providers_add(struct provider_list *list, struct provider provider)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        struct provider *entry = &list->items[i];
-        if (!text_same(entry->name, provider.name))
-            continue;
-        if (entry->arguments && provider.arguments && !text_equal(entry->arguments, provider.arguments))
-            return error_hint(error_create(ERROR_INPUT, "%s is given two different sets of arguments", entry->name),
-                              "name it once, with all of them, and without a profile that sets its own");
-        entry->keywords |= provider.keywords;
-        entry->level = entry->level && provider.level ? MAX_OF(entry->level, provider.level) : LEVEL_ALWAYS;
-        entry->arguments = entry->arguments ? entry->arguments : provider.arguments;
+    struct provider *entry = providers_find(list, provider.name);
+    if (!entry) {
+        *array_push(list) = provider;
         return NULL;
     }
-    *array_push(list) = provider;
+    if (includes(provider.arguments, entry->arguments))
+        entry->arguments = provider.arguments;
+    else if (!includes(entry->arguments, provider.arguments))
+        return error_hint(error_create(ERROR_INPUT, "%s is given two different sets of arguments", entry->name),
+                          "name it once, with all of them, and without a profile that sets its own");
+    entry->keywords |= provider.keywords;
+    entry->level = entry->level && provider.level ? MAX_OF(entry->level, provider.level) : LEVEL_ALWAYS;
     return NULL;
 }
 

@@ -9,6 +9,9 @@ struct provider_list {
     size_t count, capacity;
 };
 
+// In any letter case. NULL if it is not there.
+struct provider *providers_find(const struct provider_list *list, const char *name);
+
 // Merges with an entry of the same name: all keywords, and the higher level. Text is borrowed.
 struct error *providers_add(struct provider_list *list, struct provider provider);
 

@@ -83,10 +83,11 @@ static void on_started(void *context, struct error *err, struct reply *reply)
 static struct error *make_commands(const struct ipc_tracing *tracing, struct buffer *first, struct buffer *fallback)
 {
     TRY(ipc_collect_tracing(first, tracing));
-    if (!tracing->rundown_keywords || tracing->rundown_keywords == IPC_USUAL_RUNDOWN)
-        return NULL;
     struct ipc_tracing usual = *tracing;
-    usual.rundown_keywords = IPC_USUAL_RUNDOWN;
+    usual.rundown_keywords = tracing->rundown_keywords ? IPC_USUAL_RUNDOWN : 0;
+    usual.without_stacks = false;
+    if (usual.rundown_keywords == tracing->rundown_keywords && !tracing->without_stacks)
+        return NULL;
     return ipc_collect_tracing(fallback, &usual);
 }
 

@@ -17,7 +17,7 @@ struct session_listener {
 
 struct session;
 
-// A runtime that has no choice of rundown gives the usual one. `timeout_ns` is for the start.
+// A runtime that has no choice of rundown or stacks gives the usual. `timeout_ns` is for the start.
 struct error *session_create(struct loop *loop, struct channel *channel, const struct ipc_tracing *tracing,
                              int64_t timeout_ns, const struct session_listener *listener, struct session **out);
 

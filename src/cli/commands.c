@@ -49,6 +49,7 @@ const struct command clrlens_command = {
             &ps_command,
             &report_command,
             &diff_command,
+            &query_command,
             &trace_command,
             &counters_command,
             &gcdump_command,

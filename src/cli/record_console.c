@@ -25,6 +25,8 @@ static void on_started(void *context, const struct process *process)
     const char *burden = plan_burden(plan);
     if (burden && !options->duration_ns && !options->stopping_provider && !options->target.launch.command)
         console_warning("%s, and this recording has no limit; --duration sets one", burden);
+    if (plan->cost)
+        console_note("%s", plan->cost);
     SCOPED(buffer) struct buffer line = {0};
     buffer_printf(&line, "Recording %s%s%s", plan->profiles, *plan->profiles ? " of " : "", process->name);
     if (process->pid)

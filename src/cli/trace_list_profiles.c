@@ -4,6 +4,13 @@
 #include "cli/commands.h"
 #include "cli/show.h"
 
+static void put_providers(const struct provider *provider, struct buffer *out)
+{
+    for (; provider->name; provider++)
+        buffer_printf(out, "%s%s:0x%" PRIX64 ":%d", out->size ? "," : "", provider->name, provider->keywords,
+                      provider->level);
+}
+
 static struct error *run(void *args, struct invocation *call)
 {
     static const struct column columns[] = {
@@ -13,9 +20,8 @@ static struct error *run(void *args, struct invocation *call)
     struct table *table = report_add_table(report, "profiles", "", columns, COUNT_OF(columns));
     for (const struct recording_profile *profile = recording_profiles; profile->name; profile++) {
         SCOPED(buffer) struct buffer providers = {0};
-        for (const struct provider *provider = profile->providers; provider->name; provider++)
-            buffer_printf(&providers, "%s%s:0x%" PRIX64 ":%d", providers.size ? "," : "", provider->name,
-                          provider->keywords, provider->level);
+        put_providers(profile->providers, &providers);
+        put_providers(profile->stackless, &providers);
         TABLE_ADD(table, value_text(profile->name), value_text(profile->description),
                   value_text(buffer_text(&providers)));
     }

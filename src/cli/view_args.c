@@ -1,5 +1,6 @@
 #include "cli/view_args.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -12,6 +13,8 @@ const struct option_spec view_part_options[] = {
     {"from", 0, OPTION_TEXT, AT(from), "T", "from this offset (2.5s) or ISO time"},
     {"to", 0, OPTION_TEXT, AT(to), "T", "up to this one"},
     {"thread", 0, OPTION_LIST, AT(threads), "ID|NAME", "only this thread; may be repeated, and * stands for any text"},
+    {"activity", 0, OPTION_TEXT, AT(activity), "RE", "only what is done for such a route or activity"},
+    {"trace-id", 0, OPTION_TEXT, AT(trace_id), "ID", "only what is done for this trace id, or traceparent header"},
     {"redact", 0, OPTION_FLAG, AT(options.redact), NULL,
      "leave out arguments, query strings, SQL literals, messages and string contents"},
     {0},
@@ -66,6 +69,30 @@ static struct error *parse_patterns(struct text_list sources, const char *option
     return NULL;
 }
 
+// A route can be pasted as it is: a brace before a letter would be an error anyway.
+static struct error *parse_activity(const char *source, struct pattern **out)
+{
+    SCOPED(buffer) struct buffer escaped = {0};
+    for (const char *at = source; *at; at++) {
+        buffer_fill(&escaped, '\\',
+                    *at == '{' && (isalpha((unsigned char)at[1]) || at[1] == '_') && (at == source || at[-1] != '\\'));
+        buffer_put_char(&escaped, *at);
+    }
+    return parse_pattern(buffer_text(&escaped), "--activity", out);
+}
+
+// A traceparent header is VERSION-TRACE-SPAN-FLAGS.
+static struct error *parse_trace_id(struct view_args *args)
+{
+    const char *id = args->trace_id + (strcspn(args->trace_id, "-") == 2 && args->trace_id[2] ? 3 : 0);
+    if (strspn(id, "0123456789abcdefABCDEF") != TRACE_ID_LENGTH || strcspn(id, "-") != TRACE_ID_LENGTH)
+        return error_hint(
+            error_create(ERROR_INPUT, "bad value for --trace-id: '%s' is not 32 hexadecimal digits", args->trace_id),
+            "the `requests` view lists those of the slowest requests");
+    args->options.trace_id = memcpy(args->bare_trace_id, id, TRACE_ID_LENGTH);
+    return NULL;
+}
+
 static struct error *parse_values(struct view_args *args)
 {
     struct view_options *options = &args->options;
@@ -77,6 +104,10 @@ static struct error *parse_values(struct view_args *args)
         TRY(error_wrap(moment_parse(args->from, &options->selection.from), "bad value for --from"));
     if (args->to)
         TRY(error_wrap(moment_parse(args->to, &options->selection.to), "bad value for --to"));
+    if (args->trace_id)
+        TRY(parse_trace_id(args));
+    if (args->activity)
+        TRY(parse_activity(args->activity, &options->activity));
     TRY(parse_patterns(args->focus, "--focus", &options->filters.focus));
     TRY(parse_patterns(args->ignore, "--ignore", &options->filters.ignore));
     TRY(parse_patterns(args->fold, "--fold", &options->filters.fold));
@@ -98,6 +129,7 @@ static struct error *check_features(const struct view_request *request, const st
         {request->is_export, "this --format", VIEW_STACKS | VIEW_TREE},
         {args->from || args->to, args->from ? "--from" : "--to", VIEW_STACKS | VIEW_TIME_RANGE},
         {args->threads.count > 0, "--thread", VIEW_STACKS | VIEW_THREADS},
+        {args->activity || args->trace_id, args->activity ? "--activity" : "--trace-id", VIEW_STACKS | VIEW_ACTIVITIES},
         {args->focus.count > 0, "--focus", VIEW_STACKS},
         {args->ignore.count > 0, "--ignore", VIEW_STACKS},
         {args->fold.count > 0, "--fold", VIEW_STACKS},
@@ -151,5 +183,6 @@ struct error *view_request_settle(struct view_request *request, const struct vie
 
 void view_request_deinit(struct view_request *request)
 {
+    pattern_destroy(request->args->options.activity);
     stack_filters_deinit(&request->args->options.filters);
 }

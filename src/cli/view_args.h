@@ -2,10 +2,12 @@
 #pragma once
 #include "analysis/view.h"
 #include "cli/command.h"
+#include "model/operation.h"
 
 struct view_args {
     struct view_options options; // complete once view_request_settle has run
-    const char *from, *to, *callers, *callees;
+    const char *from, *to, *activity, *trace_id, *callers, *callees;
+    char bare_trace_id[TRACE_ID_LENGTH + 1];
     struct text_list threads, focus, ignore, fold, providers, events;
 };
 

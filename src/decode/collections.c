@@ -140,6 +140,8 @@ static void on_restart_end(struct decoder *decoder, const struct event *event)
     }
     struct collection *background = numbered(decoder, decoder->background);
     if (background && suspension->is_final_marking && count == suspension->first_started) {
+        background->final_pause_start_ns = suspension->begin_ns;
+        background->final_pause_ns = event->time_ns - suspension->begin_ns;
         background->pause_ns += event->time_ns - suspension->begin_ns;
         background->suspend_ns += suspension->end_ns - suspension->begin_ns;
     }

@@ -22,9 +22,10 @@ struct collection {
     enum collection_kind kind;
     int64_t start_ns, pause_start_ns;
     int64_t pause_ns;
-    int64_t suspend_ns;     // the part of the pause that went into stopping the threads
-    int64_t duration_ns;    // from start to end, with the concurrent part
-    uint32_t trigger_stack; // in the trace's stacks: who asked for it or ran out of room, or 0
+    int64_t final_pause_start_ns, final_pause_ns; // of a background one: the part of `pause_ns` that came later
+    int64_t suspend_ns;                           // the part of the pause that went into stopping the threads
+    int64_t duration_ns;                          // from start to end, with the concurrent part
+    uint32_t trigger_stack;                       // in the trace's stacks: who asked for it or ran out of room, or 0
 
     uint64_t after[GENERATION_COUNT], promoted;
     uint32_t pinned_objects;

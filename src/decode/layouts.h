@@ -11,6 +11,10 @@
 #define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
 #define IMPORT_PROVIDER "Clrlens-Import" // never in a file: see decode/imported.h
 #define EVENTPIPE_PROVIDER "Microsoft-DotNETCore-EventPipe"
+#define DIAGNOSTIC_SOURCE_PROVIDER "Microsoft-Diagnostics-DiagnosticSource"
+#define HOSTING_PROVIDER "Microsoft.AspNetCore.Hosting"
+#define HTTP_CLIENT_PROVIDER "System.Net.Http"
+#define TASKS_PROVIDER "System.Threading.Tasks.TplEventSource"
 
 // Providers whose ids are fixed. An EventSource's ids vary between runtimes, so its events are matched by name.
 enum known_provider {
@@ -42,6 +46,8 @@ enum known_event {
     EVENT_GC_TRIGGERED = FROM_RUNTIME + 35,
     EVENT_HEAP_STATICS = FROM_RUNTIME + 38,
     EVENT_EXCEPTION_THROWN = FROM_RUNTIME + 80,
+    EVENT_CONTENTION_START = FROM_RUNTIME + 81,
+    EVENT_CONTENTION_STOP = FROM_RUNTIME + 91,
     EVENT_METHOD_LOAD = FROM_RUNTIME + 143,
     EVENT_METHOD_UNLOAD = FROM_RUNTIME + 144,
     EVENT_DOMAIN_MODULE_LOAD = FROM_RUNTIME + 151,

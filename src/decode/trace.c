@@ -11,12 +11,18 @@ static bool wants_code(void *trace, const struct event_type *type)
     return code_events_wants(type);
 }
 
+void trace_order_everything(struct trace *trace)
+{
+    if (trace->order == ORDER_AS_ASKED)
+        trace->order = ORDER_ALL_NEXT;
+}
+
 static void on_code(void *context, const struct event *event)
 {
     struct trace *trace = context;
     bool may_move = code_events_note(trace->code, event, &trace->scratch);
-    if (may_move && !event->sorted && trace->order == ORDER_AS_ASKED)
-        trace->order = ORDER_ALL_NEXT;
+    if (may_move && !event->sorted)
+        trace_order_everything(trace);
     trace->code_version = code_map_version(trace->code);
 }
 

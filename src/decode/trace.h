@@ -81,6 +81,9 @@ void trace_begin_source(struct trace *trace, const char *name);
 struct event_sink trace_sink(struct trace *trace);
 void trace_finish(struct trace *trace);
 
+// From the next event on, every listener gets its events in time order.
+void trace_order_everything(struct trace *trace);
+
 void trace_add_defect(struct trace *trace, const char *code, const char *format, ...) PRINTF(3, 4);
 
 uint32_t trace_intern_stack(struct trace *trace, const struct event *event);

@@ -74,7 +74,8 @@ struct error *ipc_collect_tracing(struct buffer *out, const struct ipc_tracing *
 {
     if (!tracing->provider_count || !tracing->buffer_mb)
         return error_create(ERROR_INPUT, "a session needs a provider and a buffer");
-    bool usual = !tracing->rundown_keywords || tracing->rundown_keywords == IPC_USUAL_RUNDOWN;
+    bool usual =
+        (!tracing->rundown_keywords || tracing->rundown_keywords == IPC_USUAL_RUNDOWN) && !tracing->without_stacks;
     enum command_code code = tracing->blocking ? COLLECT_TRACING_6 : usual ? COLLECT_TRACING_2 : COLLECT_TRACING_4;
 
     begin(out, code);
@@ -86,7 +87,7 @@ struct error *ipc_collect_tracing(struct buffer *out, const struct ipc_tracing *
         buffer_put_u8(out, tracing->rundown_keywords != 0);
     } else {
         buffer_put_u64(out, tracing->rundown_keywords);
-        buffer_put_u8(out, true); // with stacks
+        buffer_put_u8(out, !tracing->without_stacks);
     }
     TRY(put_providers(out, tracing, code == COLLECT_TRACING_6));
     if (code == COLLECT_TRACING_6)

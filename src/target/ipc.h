@@ -29,6 +29,7 @@ struct ipc_tracing {
     uint32_t buffer_mb;
     uint64_t rundown_keywords; // what the runtime lists when the session stops, or 0
     bool blocking;             // a full buffer holds the app up, and loses nothing: .NET 11
+    bool without_stacks;       // .NET 9
 };
 
 // The only choice of rundown before .NET 9.

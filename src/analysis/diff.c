@@ -159,10 +159,15 @@ static bool is_compared(const struct column *column)
     return column->role != ROLE_KEY && is_quantity(column->unit);
 }
 
+static const char *main_title(const struct comparison *comparison, const struct column *column, size_t which)
+{
+    static const char *const titles[] = {"Before", "After", "Change", NULL};
+    return !which && *column->title ? arena_printf(&comparison->result->arena, "%s before", column->title) : titles[which];
+}
+
 // Text has room for the main figure in full, and for the change of the first ratio.
 static struct table *add_table(const struct comparison *comparison, const struct pairing *pairing)
 {
-    static const char *const main_titles[] = {"Before", "After", "Change", NULL};
     const struct table *model = pairing->tables[AFTER];
     AUTO_ARRAY ARRAY(struct column) columns = {0};
     bool has_ratio = false;
@@ -175,9 +180,7 @@ static struct table *add_table(const struct comparison *comparison, const struct
             has_ratio |= shows_ratio;
             *array_push(&columns) =
                 (struct column){suffixed(comparison, column->key, which),
-                                i == pairing->main_column ? main_titles[which]
-                                : shows_ratio             ? column->title
-                                                          : NULL,
+                                i == pairing->main_column ? main_title(comparison, column, which) : shows_ratio ? arena_printf(&comparison->result->arena, "%s +/-", column->title) : NULL,
                                 scaled_unit(comparison, column->unit, column->role == ROLE_ADDITIVE), column->role,
                                 .is_change = which == 2};
         }

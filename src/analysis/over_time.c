@@ -1,5 +1,7 @@
 #include "analysis/over_time.h"
 
+#include <math.h>
+
 #include "analysis/naming.h"
 #include "base/sparkline.h"
 #include "base/units.h"
@@ -8,6 +10,7 @@
 // mean.
 #define SHOULDER 0.7
 #define SPIKE 1.5
+#define NOISE 4.0 // standard errors
 
 size_t over_time_windows(const struct profile *profile, int64_t end_ns)
 {
@@ -60,7 +63,8 @@ static void add_summary(const struct profile *profile, const double *totals, siz
     buffer_puts(&text, "s --to ");
     buffer_put_decimal(&text, window_start_ns(profile, last + 1), 9);
     buffer_puts(&text, "s");
-    bool is_spike = totals[peak] > SPIKE * profile->total / (double)windows;
+    double excess = totals[peak] * (double)windows / profile->total, samples_each = (double)profile->count / (double)windows;
+    bool is_spike = excess > SPIKE + NOISE / sqrt(samples_each);
     report_add_field(report, "busiest", "Busiest", UNIT_TEXT, value_text(is_spike ? buffer_text(&text) : NULL));
 }
 

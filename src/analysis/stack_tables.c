@@ -129,6 +129,13 @@ void stack_tables_add_methods(const struct call_tree *tree, const char *title, s
     add_flat_table(tree->profile, weights, columns, "methods", title, report);
 }
 
+void stack_tables_title_groups(struct report *report, const char *title)
+{
+    struct table *table = report_find_table(report, "methods");
+    table->columns[table_find_column(table, "short_name")].title = title;
+    table->columns[table_find_column(table, "module")].title = NULL;
+}
+
 // Each stack counts once for a neighbour, however often the two meet in it.
 static struct call_weights *weigh_neighbours(const struct call_tree *tree, const bool *matches, bool are_callers)
 {

@@ -5,6 +5,9 @@
 // `methods`: a row for each, by its own weight.
 void stack_tables_add_methods(const struct call_tree *tree, const char *title, struct report *report);
 
+// Heads the names in `methods` with `title`, when its rows are groups.
+void stack_tables_title_groups(struct report *report, const char *title);
+
 // `tree`: the call tree, heaviest callee first, with the hot path marked. With a `branch_limit`, it keeps the stacks
 // that lead to that many of the heaviest ends.
 void stack_tables_add_tree(const struct call_tree *tree, size_t branch_limit, struct report *report);

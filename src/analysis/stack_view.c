@@ -278,7 +278,7 @@ static void add_neighbours(const struct call_tree *tree, const struct pattern *p
 
 void stack_view_add_methods(const struct stack_view *view, struct report *report, const char *title)
 {
-    static const char *const group_titles[] = {NULL, "Types", "Namespaces", "Modules", "Threads", "Activities"};
+    static const struct { const char *one, *many; } groups_named[] = {{0}, {"Type", "Types"}, {"Namespace", "Namespaces"}, {"Module", "Modules"}, {"Thread", "Threads"}, {"Activity", "Activities"}};
     const struct view_options *options = view->options;
     const struct stack_filters *filters = &options->filters;
     bool has_neighbours = filters->callers || filters->callees;
@@ -296,8 +296,10 @@ void stack_view_add_methods(const struct stack_view *view, struct report *report
         stack_tables_add_tree(&shown, options->row_limit, report);
     }
     if (title && filters->group_by)
-        title = group_titles[filters->group_by];
+        title = groups_named[filters->group_by].many;
     stack_tables_add_methods(&tree, options->tree || has_neighbours ? NULL : title, report);
+    if (filters->group_by && !options->tree && !has_neighbours)
+        stack_tables_title_groups(report, groups_named[filters->group_by].one);
     if (options->interval_ns)
         stack_tables_add_windows(&tree, over_time_windows(profile, end_ns), report);
     if (!view->trace->imported.is_timeless)

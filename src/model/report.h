@@ -99,7 +99,7 @@ struct column {
 struct table {
     const char *name;
     const char *title; // NULL leaves the table out of text
-    const struct column *columns;
+    struct column *columns;
     size_t column_count;
     ARRAY(struct value) cells; // row after row
     size_t row_count;

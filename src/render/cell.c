@@ -70,7 +70,7 @@ bool cell_put_summary(struct buffer *out, const struct report *report, size_t in
         cell_put_readable(out, field->value, field->unit, field->is_change);
         has_value |= field->value.kind != VALUE_NONE;
         double before = value_as_number(first->value);
-        if (field->is_change && field->value.kind != VALUE_NONE && before > 0 && field->unit != UNIT_PERCENT)
+        if (field->is_change && value_as_number(field->value) != 0 && before > 0 && field->unit != UNIT_PERCENT)
             buffer_printf(out, " (%+.0f%%)", 100 * value_as_number(field->value) / before);
     }
     return has_value;

@@ -1,8 +1,7 @@
 // The view `alloc`: bytes allocated, by type, by call stack and by thread.
 #include <math.h>
 
-#include "analysis/stack_view.h"
-#include "analysis/tally.h"
+#include "analysis/breakdown.h"
 #include "decode/allocations.h"
 #include "decode/imported.h"
 #include "decode/layouts.h"
@@ -12,7 +11,7 @@ enum { KEYWORD_GC = 0x1, LEVEL_VERBOSE = 5 };
 #define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
 
 struct sums {
-    struct tally types, large_types, threads;
+    struct tally types, large_types;
     struct tally sites, large_sites; // by type and by the user's method that led to it
     double large, pinned;
 };
@@ -21,7 +20,6 @@ static void sums_deinit(struct sums *sums)
 {
     tally_deinit(&sums->types);
     tally_deinit(&sums->large_types);
-    tally_deinit(&sums->threads);
     tally_deinit(&sums->sites);
     tally_deinit(&sums->large_sites);
 }
@@ -50,7 +48,6 @@ static void add_up(const struct profile *profile, struct sums *sums)
         uint64_t site = map_pair(facets.label, method);
         tally_add(&sums->types, facets.label, row->weight, row->count);
         tally_add(&sums->sites, site, row->weight, row->count);
-        tally_add(&sums->threads, facets.thread, row->weight, row->count);
         sums->pinned += facets.kind & ALLOCATION_PINNED ? row->weight : 0;
         if (facets.kind & ALLOCATION_LARGE) {
             sums->large += row->weight;
@@ -109,18 +106,6 @@ static void add_sites(const struct profile *profile, struct tally *sites, const 
     }
 }
 
-static void add_threads(const struct stack_view *view, struct tally *threads, struct report *report)
-{
-    static const struct column columns[] = {
-        SHARE_COLUMNS, {"thread", "Thread", UNIT_ID, ROLE_KEY}, {"name", "Name", UNIT_TEXT, ROLE_DETAIL}};
-    struct table *table =
-        report_add_table(report, "threads", view->options->brief ? NULL : "Threads", columns, COUNT_OF(columns));
-    tally_sort(threads);
-    array_each (thread, &threads->entries)
-        TABLE_ADD(table, SHARE_VALUES(thread, &view->profile), value_integer((int64_t)thread->key),
-                  value_text(recording_thread_name(&view->trace->recording, thread->key)));
-}
-
 static void explain_source(const struct stack_view *view, bool is_random, struct report *report)
 {
     const struct recording *recording = &view->trace->recording;
@@ -159,16 +144,12 @@ static struct report *finish(void *state)
     report_add_field(report, "source", NULL, UNIT_TEXT, value_text(is_random ? "sampled" : "ticks"));
     explain_source(view, is_random, report);
 
-    const char *methods_title = view->options->brief ? NULL : "Methods";
-    bool stacks_come_first = stack_view_asks_for_shape(view);
-    if (stacks_come_first)
-        stack_view_add_methods(view, report, methods_title);
+    stack_view_add_methods_if_asked(view, report);
     add_types(profile, &sums, report);
     add_sites(profile, &sums.sites, "sites", "Call sites", report);
     add_sites(profile, &sums.large_sites, "large_objects", "Large objects (85,000 bytes and more)", report);
-    if (!stacks_come_first)
-        stack_view_add_methods(view, report, methods_title);
-    add_threads(view, &sums.threads, report);
+    stack_view_add_methods_otherwise(view, report, "Methods");
+    breakdown_add_threads(view, report);
     return report;
 }
 

@@ -162,7 +162,8 @@ static bool is_compared(const struct column *column)
 static const char *main_title(const struct comparison *comparison, const struct column *column, size_t which)
 {
     static const char *const titles[] = {"Before", "After", "Change", NULL};
-    return !which && *column->title ? arena_printf(&comparison->result->arena, "%s before", column->title) : titles[which];
+    return !which && *column->title ? arena_printf(&comparison->result->arena, "%s before", column->title)
+                                    : titles[which];
 }
 
 // Text has room for the main figure in full, and for the change of the first ratio.
@@ -180,7 +181,9 @@ static struct table *add_table(const struct comparison *comparison, const struct
             has_ratio |= shows_ratio;
             *array_push(&columns) =
                 (struct column){suffixed(comparison, column->key, which),
-                                i == pairing->main_column ? main_title(comparison, column, which) : shows_ratio ? arena_printf(&comparison->result->arena, "%s +/-", column->title) : NULL,
+                                i == pairing->main_column ? main_title(comparison, column, which)
+                                : shows_ratio ? arena_printf(&comparison->result->arena, "%s +/-", column->title)
+                                              : NULL,
                                 scaled_unit(comparison, column->unit, column->role == ROLE_ADDITIVE), column->role,
                                 .is_change = which == 2};
         }

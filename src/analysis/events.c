@@ -1,11 +1,8 @@
 // The view `events`: every event, in time order, with its fields. They wait in a spool, undecoded, until they are
 // shown.
-#include <fnmatch.h>
-
-#include "analysis/view.h"
+#include "analysis/event_filter.h"
 #include "base/spool.h"
 #include "base/text.h"
-#include "decode/layouts.h"
 #include "model/payload.h"
 
 // Followed by the payload.
@@ -26,36 +23,9 @@ struct events {
     struct buffer record, activity;
 };
 
-static bool matches_pattern(const char *pattern, const char *name)
-{
-    return fnmatch(pattern, name, FNM_CASEFOLD | FNM_NOESCAPE) == 0;
-}
-
-static bool is_provider(const struct event_type *type, const char *pattern)
-{
-    return matches_pattern(pattern, type->provider);
-}
-
-static bool is_event(const struct event_type *type, const char *pattern)
-{
-    char *end;
-    bool is_id = strtoul(pattern, &end, 10) == type->id && end > pattern && !*end;
-    return is_id || event_type_is_named(type, pattern) || matches_pattern(pattern, type->name);
-}
-
-static bool passes(struct name_list filter, const struct event_type *type,
-                   bool (*is)(const struct event_type *, const char *))
-{
-    for (size_t i = 0; i < filter.count; i++)
-        if (is(type, filter.items[i]))
-            return true;
-    return !filter.count;
-}
-
 static bool wants(void *context, const struct event_type *type)
 {
-    const struct view_options *options = ((struct events *)context)->options;
-    return passes(options->providers, type, is_provider) && passes(options->events, type, is_event);
+    return event_filter_passes(((struct events *)context)->options, type);
 }
 
 static void on_event(void *context, const struct event *event)
@@ -147,23 +117,6 @@ static bool next_row(void *context, struct value *row)
     return true;
 }
 
-static void warn_of_unmatched(const struct trace *trace, struct name_list filter, bool of_providers,
-                              struct report *report)
-{
-    for (size_t i = 0; i < filter.count; i++) {
-        struct suggestion near = {.typed = filter.items[i]};
-        bool matched = false;
-        array_each (entry, &trace->types) {
-            matched |= (of_providers ? is_provider : is_event)(entry->type, near.typed);
-            suggestion_offer(&near, of_providers ? entry->type->provider : entry->type->name);
-        }
-        if (!matched)
-            report_warn(report, "no-match", "this trace has no %s '%s'. %s%s", of_providers ? "provider" : "event",
-                        near.typed, near.best ? "The nearest is " : "The `info` view lists what it holds",
-                        near.best ? near.best : "");
-    }
-}
-
 static struct report *finish(void *state)
 {
     struct events *view = state;
@@ -178,8 +131,7 @@ static struct report *finish(void *state)
     table->context = view;
     table->row_count = view->count;
     table_limit(table, view->options->row_limit);
-    warn_of_unmatched(view->trace, view->options->providers, true, report);
-    warn_of_unmatched(view->trace, view->options->events, false, report);
+    event_filter_warn(view->options, view->trace, report);
     return report;
 }
 

@@ -114,6 +114,14 @@ struct method namer_leaf(const struct namer *namer, uint32_t trace_stack)
     return method_table_get(&namer->raw, namer->raw_by_location[location]);
 }
 
+uint32_t namer_trim(const struct namer *namer, uint32_t trace_stack, bool (*is_noise)(struct method method))
+{
+    const struct stack_table *stacks = &namer->trace->stacks;
+    while (trace_stack && stack_table_node(stacks, trace_stack).caller && is_noise(namer_leaf(namer, trace_stack)))
+        trace_stack = stack_table_node(stacks, trace_stack).caller;
+    return trace_stack;
+}
+
 void profile_put_name(const struct profile *profile, uint32_t id, bool is_short, struct buffer *out)
 {
     struct method method = method_table_get(&profile->methods, id);

@@ -63,7 +63,8 @@ static void add_summary(const struct profile *profile, const double *totals, siz
     buffer_puts(&text, "s --to ");
     buffer_put_decimal(&text, window_start_ns(profile, last + 1), 9);
     buffer_puts(&text, "s");
-    double excess = totals[peak] * (double)windows / profile->total, samples_each = (double)profile->count / (double)windows;
+    double excess = totals[peak] * (double)windows / profile->total,
+           samples_each = (double)profile->count / (double)windows;
     bool is_spike = excess > SPIKE + NOISE / sqrt(samples_each);
     report_add_field(report, "busiest", "Busiest", UNIT_TEXT, value_text(is_spike ? buffer_text(&text) : NULL));
 }

@@ -243,7 +243,8 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
         report_add_field(report, "kept_percent", "Of all stacks", UNIT_PERCENT,
                          value_percent(profile->total, view->unfiltered_total));
     report_add_field(report, "unit", NULL, UNIT_TEXT, value_text(unit));
-    report_add_field(report, "samples", "Samples", UNIT_COUNT, value_integer((int64_t)profile->count));
+    report_add_field(report, "samples", profile->is_sampled ? "Samples" : NULL, UNIT_COUNT,
+                     value_integer((int64_t)profile->count));
     report_add_field(report, "duration_ms",
                      view->options->brief                               ? NULL
                      : selection_is_everything(&view->trace->selection) ? "Recorded for"
@@ -278,7 +279,14 @@ static void add_neighbours(const struct call_tree *tree, const struct pattern *p
 
 void stack_view_add_methods(const struct stack_view *view, struct report *report, const char *title)
 {
-    static const struct { const char *one, *many; } groups_named[] = {{0}, {"Type", "Types"}, {"Namespace", "Namespaces"}, {"Module", "Modules"}, {"Thread", "Threads"}, {"Activity", "Activities"}};
+    static const struct {
+        const char *one, *many;
+    } groups_named[] = {{0},
+                        {"Type", "Types"},
+                        {"Namespace", "Namespaces"},
+                        {"Module", "Modules"},
+                        {"Thread", "Threads"},
+                        {"Activity", "Activities"}};
     const struct view_options *options = view->options;
     const struct stack_filters *filters = &options->filters;
     bool has_neighbours = filters->callers || filters->callees;
@@ -303,10 +311,22 @@ void stack_view_add_methods(const struct stack_view *view, struct report *report
     if (options->interval_ns)
         stack_tables_add_windows(&tree, over_time_windows(profile, end_ns), report);
     if (!view->trace->imported.is_timeless)
-        over_time_add(profile, end_ns, title != NULL, report);
+        over_time_add(profile, end_ns, title || !options->brief, report);
 }
 
-bool stack_view_asks_for_shape(const struct stack_view *view)
+static bool asks_for_shape(const struct stack_view *view)
 {
     return view->options->tree || view->options->interval_ns || is_reshaped(&view->options->filters);
+}
+
+void stack_view_add_methods_if_asked(const struct stack_view *view, struct report *report)
+{
+    if (asks_for_shape(view))
+        stack_view_add_methods(view, report, "Methods");
+}
+
+void stack_view_add_methods_otherwise(const struct stack_view *view, struct report *report, const char *title)
+{
+    if (!asks_for_shape(view))
+        stack_view_add_methods(view, report, view->options->brief ? NULL : title);
 }

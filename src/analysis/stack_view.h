@@ -14,6 +14,7 @@ struct stack_view {
     uint64_t unfiltered_count;
     struct report *notes;                // warnings about the filters
     struct activity_samples *activities; // NULL unless an option asks for them
+    const void *source;   // for the view's own use: what its decoder knows beyond the samples
     struct timeline timeline;
     bool has_timeline;
     struct stack_view *companion; // owned, or NULL: other samples, which the report sets beside these
@@ -38,5 +39,7 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
 // Adds the table `methods`, grouped as asked; before it `callers`, `callees` and `tree`, if asked; and `over_time`.
 void stack_view_add_methods(const struct stack_view *view, struct report *report, const char *title);
 
-// Whether the user asked for a tree, groups, neighbours or windows, which then come before a view's own tables.
-bool stack_view_asks_for_shape(const struct stack_view *view);
+// For a view with tables of its own, which go between these two calls. If the user asked for a tree, groups, neighbours
+// or windows, those come first; otherwise the methods come last.
+void stack_view_add_methods_if_asked(const struct stack_view *view, struct report *report);
+void stack_view_add_methods_otherwise(const struct stack_view *view, struct report *report, const char *title);

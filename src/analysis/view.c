@@ -9,9 +9,7 @@
 const struct view main_view = {"main"};
 
 const struct view *const named_views[] = {
-    &info_view,       &cpu_view,        &wall_view,   &gc_view,         &alloc_view,
-    &requests_view,   &database_view,   &events_view, &heap_types_view, &heap_objects_view,
-    &heap_roots_view, &heap_leaks_view, NULL,
+&info_view, &cpu_view, &wall_view, &gc_view, &alloc_view, &contention_view, &waits_view, &exceptions_view, &stacks_view, &jit_view, &startup_view, &threadpool_view, &requests_view, &database_view, &events_view, &heap_types_view, &heap_objects_view, &heap_roots_view, &heap_leaks_view, NULL,
 };
 
 static const struct {
@@ -53,6 +51,22 @@ struct error *view_for_input(const struct view *asked, enum input_kind kind, con
     return error_hint(error_create(ERROR_INPUT, "the %s view reads %s, and %s is %s", asked->name,
                                    input_kinds[asked->reads].noun, input_name, input_kinds[kind].noun),
                       "its views are: %s", buffer_text(&names));
+}
+
+void view_explain_absence(const struct trace *trace, enum coverage coverage, const char *what, const char *profile,
+                          struct report *report)
+{
+    if (coverage == COVERAGE_ON)
+        return;
+    // What was not recorded is not zero.
+    array_each (field, &report->summary)
+        if (field->unit != UNIT_TEXT && !text_equal(field->key, "duration_ms"))
+            field->value = value_none();
+    report_warn(report, WARNING_NOT_RECORDED,
+                "this trace holds no %s: %s. Record them with `clrlens trace collect --profile %s`", what,
+                coverage == COVERAGE_OFF || trace->imported.format ? "they were not recorded"
+                                                                   : "none happened, or they were not recorded",
+                profile);
 }
 
 bool report_is_not_recorded(const struct report *report)

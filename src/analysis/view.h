@@ -52,6 +52,7 @@ enum view_feature {
     VIEW_TIME_RANGE = 1 << 2, // which VIEW_STACKS implies, as it does the next two
     VIEW_THREADS = 1 << 3,
     VIEW_ACTIVITIES = 1 << 4,
+    VIEW_NEEDS_EVENT = 1 << 5, // --event or --provider must be given
     VIEW_TREE = 1 << 8, // --tree and the exports, for a view of something other than call stacks
     VIEW_TYPE_FILTER = 1 << 9,
     VIEW_OBJECT_FILTERS = 1 << 10,
@@ -82,6 +83,8 @@ struct view {
 
 extern const struct view info_view, cpu_view, wall_view, gc_view, alloc_view, events_view;
 extern const struct view requests_view, database_view;
+extern const struct view contention_view, waits_view, exceptions_view, stacks_view, jit_view, startup_view,
+    threadpool_view;
 
 extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
 
@@ -107,6 +110,11 @@ struct error *view_find(const char *name, const struct view **out);
 // error.
 struct error *view_for_input(const struct view *asked, enum input_kind kind, const char *input_name,
                              const struct view **out);
+
+// For a view that found none of `what`. If they were being recorded, none happened, and that needs no warning.
+// Otherwise it gets WARNING_NOT_RECORDED, with the profile that records them.
+void view_explain_absence(const struct trace *trace, enum coverage coverage, const char *what, const char *profile,
+                          struct report *report);
 
 bool report_is_not_recorded(const struct report *report);
 

@@ -26,6 +26,8 @@ uint32_t interner_add_text(struct interner *interner, const char *text);
 
 // 0 if it was never added.
 uint32_t interner_find(const struct interner *interner, const void *data, size_t size);
+// Once there are `limit` ids, text that is new gets the id of `overflow`.
+uint32_t interner_add_bounded(struct interner *interner, const char *text, uint32_t limit, const char *overflow);
 
 static inline struct interned interner_get(const struct interner *interner, uint32_t id)
 {

@@ -180,7 +180,8 @@ static void on_begun(void *context)
     OWN_WRITE(&capture->own, OWN_RECORDING_STARTED, 0, {OWN_FORMAT_VERSION}, {.text = "clrlens " CLRLENS_VERSION},
               {.text = process->name}, {.text = process->command}, {.text = process->runtime}, {.text = plan->profiles},
               {.text = buffer_text(&providers)}, {.text = sampler->source}, {sampler->frequency_hz},
-              {.number = cgroup->cpu_quota}, {cgroup->memory_limit}, {.text = sampler->note});
+              {.number = cgroup->cpu_quota}, {cgroup->memory_limit}, {.text = sampler->note},
+              {process->pid ? (uint64_t)MAX_OF(process_age_ns(process) - now_ns(capture), 0) : 0});
     accounts_record(&capture->accounts);
     capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND;
     if (plan_has_names(plan) && !capture->runtime->unborn && !capture->reason)

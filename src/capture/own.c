@@ -22,6 +22,7 @@ static const struct {
                                    {"CpuQuota", FIELD_F64},
                                    {"MemoryLimit", FIELD_U64},
                                    {"SamplerNote", FIELD_STRING16},
+                                   {"ProcessAgeNs", FIELD_U64},
                                }},
     [OWN_THREAD_TIMES] = {"ThreadTimes",
                           {

@@ -50,6 +50,7 @@ static struct error *wish_for_profiles(struct plan *plan, struct wishes *wishes,
             TRY(providers_add(&wishes->stackless, *provider));
         plan->cost = profile->cost ? profile->cost : plan->cost;
         plan->samples_cpu |= profile->samples_cpu;
+        plan->samples_before = MAX_OF(plan->samples_before, profile->samples_before);
         wishes->cheap_exceptions |= profile->with_cheap_exceptions;
         plan->hides_connection_strings |= profile->hides_connection_strings;
         plan->view = strchr(names, ',') ? NULL : profile->view;
@@ -180,6 +181,15 @@ struct error *plan_init(struct plan *plan, const struct plan_request *request)
     add_sessions(plan, &wishes);
     plan->samples = plan_has_provider(plan, SAMPLER_PROVIDER);
     return check_commands(plan);
+}
+
+void plan_suit_runtime(struct plan *plan, const char *version)
+{
+    if (plan->samples || !version || strtoul(version, NULL, 10) >= plan->samples_before)
+        return;
+    struct provider_list *session = &plan->sessions[plan_find_role(plan, SESSION_EVENTS)].providers;
+    *array_push(session) = (struct provider){SAMPLER_PROVIDER, .level = LEVEL_INFORMATIONAL};
+    plan->samples = true;
 }
 
 void plan_deinit(struct plan *plan)

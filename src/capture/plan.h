@@ -50,12 +50,16 @@ struct plan {
     bool samples_cpu, has_chosen_frequency;
     enum sampler_choice sampler;
     uint32_t frequency_hz;
+    unsigned samples_before; // as in a profile
     struct arena arena;
 };
 
 // Call plan_deinit after an error too.
 struct error *plan_init(struct plan *plan, const struct plan_request *request);
 void plan_deinit(struct plan *plan);
+
+// Before the sessions start, once the version of .NET is known, or known to be NULL.
+void plan_suit_runtime(struct plan *plan, const char *version);
 
 // The index of the first session in this role, or -1.
 int plan_find_role(const struct plan *plan, enum session_role role);

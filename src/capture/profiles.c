@@ -85,14 +85,35 @@ const struct recording_profile recording_profiles[] = {
     {
         .name = "contention",
         .description = "each wait for a lock, with its stack and its length",
-        .view = "events",
+        .view = "contention",
         .providers = {{RUNTIME_PROVIDER, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}},
     },
     {
         .name = "exceptions",
         .description = "each exception with its stack, however many there are",
-        .view = "events",
+        .view = "exceptions",
         .providers = {{RUNTIME_PROVIDER, KEYWORD_EXCEPTION, LEVEL_ERROR}},
+    },
+    {
+        .name = "waits",
+        .description = "each wait for a task or a wait handle; before .NET 9, thread samples in their place",
+        .view = "waits",
+        .providers = {{RUNTIME_PROVIDER, KEYWORD_WAIT_HANDLE, LEVEL_VERBOSE}},
+        .samples_before = 9,
+    },
+    {
+        .name = "jit",
+        .description = "each compilation of a method",
+        .view = "jit",
+        .providers = {{RUNTIME_PROVIDER, KEYWORD_JIT, LEVEL_VERBOSE}},
+    },
+    {
+        .name = "startup",
+        .description = "with -- COMMAND: assembly loading, JIT and every thread's stack, and the first request",
+        .view = "startup",
+        .providers = {SAMPLER,
+                      {RUNTIME_PROVIDER, KEYWORD_BINDER | KEYWORD_LOADER | KEYWORD_JIT, LEVEL_VERBOSE},
+                      HOSTING},
     },
     {0},
 };

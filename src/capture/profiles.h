@@ -7,6 +7,7 @@
 enum {
     KEYWORD_GC = 0x1,
     KEYWORD_GC_HANDLE = 0x2,
+    KEYWORD_BINDER = 0x4,
     KEYWORD_LOADER = 0x8,
     KEYWORD_JIT = 0x10,
     KEYWORD_CONTENTION = 0x4000,
@@ -14,14 +15,17 @@ enum {
     KEYWORD_THREADING = 0x10000,
 };
 
+#define KEYWORD_WAIT_HANDLE UINT64_C(0x40000000000)
+
 struct recording_profile {
     const char *name;
     const char *description;
     const char *view;             // of `report`, that shows the result; NULL for the overview
-    struct provider providers[3]; // ends in one without a name
+    struct provider providers[4]; // ends in one without a name
     struct provider stackless[5]; // likewise: those whose events need no stack, which is most of an event's cost
     const char *cost;             // what to tell the user before it starts, or NULL
     bool samples_cpu;
+    unsigned samples_before;    // on a runtime older than this, thread samples stand in for events that it lacks
     bool with_cheap_exceptions; // each throw, for as long as they are few
     bool hides_connection_strings;
 };

@@ -144,6 +144,9 @@ static struct error *check_features(const struct view_request *request, const st
         {args->options.has_generation, "--generation", VIEW_OBJECT_FILTERS},
         {args->options.pinned, "--pinned", VIEW_OBJECT_FILTERS},
     };
+    if (view->features & VIEW_NEEDS_EVENT && !args->events.count && !args->providers.count)
+        return error_hint(error_create(ERROR_INPUT, "the %s view needs --event NAME", view->name),
+                          "the `info` view lists a trace's events");
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         if (!uses[i].is_used || view->features & uses[i].features)
             continue;

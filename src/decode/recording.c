@@ -81,6 +81,7 @@ static void note_start(struct recording *recording, const struct event *event)
     recording->sampler = field_text(recording, event, "Sampler");
     recording->sampler_note = field_text(recording, event, "SamplerNote");
     recording->frequency_hz = (uint32_t)payload_integer(event, "FrequencyHz");
+    recording->process_age_ns = (int64_t)((uint64_t)payload_integer(event, "ProcessAgeNs") & INT64_MAX / 8);
     recording->cpu_quota = payload_number(event, "CpuQuota");
     recording->memory_limit = (uint64_t)payload_integer(event, "MemoryLimit");
 }

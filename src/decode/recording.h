@@ -14,6 +14,7 @@ struct recording {
     const char *tool, *profiles, *providers;
     const char *sampler, *sampler_note; // of the latest recording, if there are several
     uint32_t frequency_hz;
+    int64_t process_age_ns; // at time 0
     double cpu_quota;
     uint64_t memory_limit;
     const char *end_reason;

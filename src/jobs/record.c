@@ -104,6 +104,7 @@ static void on_found(void *context, struct runtime *runtime)
     };
     struct capture_listener listener = {record, on_capture_started, on_capture_ended, record->listener.messenger};
     record->runtime = runtime;
+    plan_suit_runtime(&record->plan, runtime->process.runtime);
     struct error *err =
         record->over ? NULL
                      : capture_create(record->loop, runtime, record->sink, &options, &listener, &record->capture);

@@ -21,6 +21,7 @@ enum own_event {
     //   FrequencyHz u32: 0 where the runtime chooses
     //   CpuQuota f64: in cores; MemoryLimit u64: in bytes; both 0 for none
     //   SamplerNote str: what keeps the sampler from seeing more, and the remedy; or empty
+    //   ProcessAgeNs u64: at time 0, to a hundredth of a second; or 0
     OWN_RECORDING_STARTED = 1,
 
     // Each second, for each thread that is new or has run. Times are totals since the thread began.

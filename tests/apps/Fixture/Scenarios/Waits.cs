@@ -1,0 +1,59 @@
+namespace Fixture;
+
+// Blocks on a task for `ms`, and on an event for half as long. With `deadlock=true`, two threads also end up waiting for
+// each other's lock.
+sealed class Waits : Scenario
+{
+    readonly int milliseconds = Options.Int("ms", 600);
+    readonly bool deadlock = Options.Flag("deadlock");
+
+    public override object Go()
+    {
+        if (deadlock)
+            StartDeadlock();
+        return new
+        {
+            task = new { method = "Waits.BlockOnTask", ms = BlockOnTask() },
+            handle = new { method = "Waits.BlockOnHandle", ms = BlockOnHandle() },
+        };
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    double BlockOnTask()
+    {
+        var clock = Stopwatch.StartNew();
+        Task.Delay(milliseconds).Wait();
+        return clock.Elapsed.TotalMilliseconds;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    double BlockOnHandle()
+    {
+        using var never = new AutoResetEvent(false);
+        var clock = Stopwatch.StartNew();
+        never.WaitOne(milliseconds / 2);
+        return clock.Elapsed.TotalMilliseconds;
+    }
+
+    static void StartDeadlock()
+    {
+        object left = new(), right = new();
+        Work.Start("left", () => TakeBoth(left, right));
+        Work.Start("right", () => TakeBoth(right, left));
+    }
+
+    static int holding;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void TakeBoth(object first, object second)
+    {
+        lock (first)
+        {
+            Interlocked.Increment(ref holding);
+            while (Volatile.Read(ref holding) < 2)
+                Thread.Sleep(1);
+            lock (second)
+                holding = 0;
+        }
+    }
+}

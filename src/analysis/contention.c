@@ -104,7 +104,7 @@ static struct report *finish(void *state)
     if (totals->unfinished)
         report_warn(report, "still-blocked",
                     "%" PRIu64 " of the waits for a lock had not ended when the recording did, and count until then. "
-                               "If they are long, look for a deadlock",
+                    "If they are long, look for a deadlock",
                     totals->unfinished);
     if (!view->offered_count)
         view_explain_absence(

@@ -40,7 +40,8 @@ static void *start_overview(struct trace *trace, const struct view_options *give
     struct view_options options = *given;
     options.brief = true;
     return start_parts(trace, options,
-(const struct view *const[]){&info_view, &cpu_view, &gc_view, &alloc_view, &contention_view, &exceptions_view, &requests_view, &database_view, NULL});
+                       (const struct view *const[]){&info_view, &cpu_view, &gc_view, &alloc_view, &contention_view,
+                                                    &exceptions_view, &requests_view, &database_view, NULL});
 }
 
 static struct report *finish_overview(void *state)

@@ -14,7 +14,7 @@ struct stack_view {
     uint64_t unfiltered_count;
     struct report *notes;                // warnings about the filters
     struct activity_samples *activities; // NULL unless an option asks for them
-    const void *source;   // for the view's own use: what its decoder knows beyond the samples
+    const void *source;                  // for the view's own use: what its decoder knows beyond the samples
     struct timeline timeline;
     bool has_timeline;
     struct stack_view *companion; // owned, or NULL: other samples, which the report sets beside these

@@ -53,7 +53,7 @@ enum view_feature {
     VIEW_THREADS = 1 << 3,
     VIEW_ACTIVITIES = 1 << 4,
     VIEW_NEEDS_EVENT = 1 << 5, // --event or --provider must be given
-    VIEW_TREE = 1 << 8, // --tree and the exports, for a view of something other than call stacks
+    VIEW_TREE = 1 << 8,        // --tree and the exports, for a view of something other than call stacks
     VIEW_TYPE_FILTER = 1 << 9,
     VIEW_OBJECT_FILTERS = 1 << 10,
 };

@@ -45,7 +45,6 @@ uint32_t interner_add_text(struct interner *interner, const char *text)
 
 uint32_t interner_add_bounded(struct interner *interner, const char *text, uint32_t limit, const char *overflow)
 {
-    bool has_room =
-        interner_limit(interner) <= limit || !*text || interner_find(interner, text, strlen(text));
+    bool has_room = interner_limit(interner) <= limit || !*text || interner_find(interner, text, strlen(text));
     return interner_add_text(interner, has_room ? text : overflow);
 }

@@ -80,3 +80,27 @@ def in_container():
 def offline():
     """A command prefix that takes the network away."""
     return permitted(str(ROOT / "scripts/offline"))
+
+
+def without_perf(how="refuse"):
+    """A command prefix that forbids perf events, as a container does; with "kill", on pain of death."""
+    return permitted("/usr/bin/python3", str(Path(__file__).with_name("without_perf.py")), how)
+
+
+@functools.cache
+def _perf_errno(uid):
+    """Asks for the least: a timer on oneself, outside the kernel."""
+    script = """if True:
+        import ctypes, platform, struct
+        attributes = ctypes.create_string_buffer(struct.pack("II32xQ", 1, 128, 0b1100001), 128)
+        number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+        opened = ctypes.CDLL(None, use_errno=True).syscall(number, attributes, 0, -1, -1, ctypes.c_ulong(0)) >= 0
+        print(0 if opened else ctypes.get_errno())"""
+    user = [] if uid is None else as_user(uid)
+    return int(subprocess.check_output([*user, "/usr/bin/python3", "-c", script], cwd="/"))
+
+
+def needs_perf(uid=None):
+    """Skips the test unless perf events are allowed."""
+    if number := _perf_errno(uid):
+        kernel_forbids(f"perf_event_open: {os.strerror(number)}")

@@ -1,0 +1,63 @@
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/bursts.h"
+#include "capture/landmarks.h"
+#include "capture/sightings.h"
+#include "check.h"
+
+TEST(bursts_cost_under_ten_megabytes_a_day)
+{
+    enum { LEAK_BYTES = 1500 };
+    const int64_t day_ns = NS_PER_SECOND * 24 * 3600;
+    uint64_t done = 0, by_day[7] = {0};
+    for (int64_t now_ns = 0; now_ns < 7 * day_ns; now_ns += bursts_interval_ns(++done, now_ns))
+        by_day[now_ns / day_ns]++;
+    for (size_t day = 0; day < COUNT_OF(by_day); day++)
+        assert_in_range(by_day[day] * LEAK_BYTES, 1, 10000000);
+    assert_int_equal(bursts_interval_ns(1500, 300 * NS_PER_SECOND), 200 * NS_PER_MS);
+}
+
+static void note(struct landmarks *landmarks, uint64_t start, uint32_t size, const char *type, const char *name)
+{
+    SCOPED(buffer) struct buffer payload = {0};
+    buffer_fill(&payload, 0, 16);
+    buffer_put_u64(&payload, start);
+    buffer_put_u32(&payload, size);
+    buffer_fill(&payload, 0, 8);
+    text_encode_utf16z(&payload, type);
+    text_encode_utf16z(&payload, name);
+    text_encode_utf16z(&payload, "");
+    landmarks_note(landmarks, cursor_over(payload.data, payload.size));
+}
+
+TEST(waits_are_found_beneath_glue_and_end_where_the_next_method_starts)
+{
+    SCOPED(landmarks) struct landmarks landmarks = {0};
+    note(&landmarks, 0x3000, 0x100, "System.Threading.Thread", "PollGC");
+    note(&landmarks, 0x1000, 0x1000, "System.Threading.Thread", "Sleep");
+    note(&landmarks, 0x1800, 0x100, "Shop", "Work");
+    note(&landmarks, 0x4000, 0x100, "dynamicClass", "IL_STUB_PInvoke");
+    assert_true(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x1010, 0x1810}, 2}));
+    assert_true(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x4010, 0x1010}, 2}));
+    assert_false(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x1810, 0x1010}, 2}));
+    assert_false(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x4010}, 1}));
+
+    struct event_stack polling = {(uint64_t[]){0x3010, 0x1810}, 2};
+    assert_false(landmarks_is_wait(&landmarks, &polling));
+    assert_int_equal(polling.depth, 1);
+    assert_int_equal(polling.frames[0], 0x1810);
+}
+
+TEST(sightings_stay_few_and_evenly_spread)
+{
+    SCOPED(sightings) struct sightings sightings = {0};
+    for (int64_t time_ns = 0; time_ns < 1000; time_ns++)
+        sightings_add(&sightings, time_ns, &(struct event_stack){(uint64_t[]){1}, 1}, 0);
+    assert_in_range(sightings.stacks.count, 16, 32);
+    for (size_t i = 0; i < sightings.stacks.count; i++)
+        assert_int_equal(sightings.stacks.items[i].time_ns, i * 32);
+}
+
+RUN_TESTS(cmocka_unit_test(bursts_cost_under_ten_megabytes_a_day),
+          cmocka_unit_test(waits_are_found_beneath_glue_and_end_where_the_next_method_starts),
+          cmocka_unit_test(sightings_stay_few_and_evenly_spread))

@@ -47,7 +47,9 @@ class Fixture:
 def fixture(folder: Path, *scenario: str) -> Iterator[Fixture]:
     command = [str(tools.script("setup", "sdk")), str(tools.script("build-app", "tests/apps/Fixture")), *scenario]
     environment = tools.environment(folder) | {"DOTNET_TieredCompilation": "0"}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True
+    ) as process:
         try:
             yield Fixture(process)
         finally:

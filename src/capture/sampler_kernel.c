@@ -22,6 +22,7 @@ struct kernel_sampler {
     struct address_space *space; // NULL until the start
     int64_t period_ns, drained_ns, read_ns;
     uint64_t samples;
+    int64_t used_ns, labelled_ns; // by the accounts, and how much of it was written from them
 };
 
 static void on_sample(void *context, const struct perf_sample *sample)
@@ -42,8 +43,11 @@ static void on_mapped(void *context, const struct mapping *mapping)
 static void on_use(void *context, const struct cpu_use *use)
 {
     struct kernel_sampler *self = context;
-    if (!perf_status(self->perf).sees_kernel)
-        cpu_writer_add_label(&self->writer, use->thread, OWN_FRAME_KERNEL, self->drained_ns, use->system_ns);
+    self->used_ns += use->cpu_ns;
+    if (perf_status(self->perf).sees_kernel)
+        return;
+    cpu_writer_add_label(&self->writer, use->thread, OWN_FRAME_KERNEL, self->drained_ns, use->system_ns);
+    self->labelled_ns += use->system_ns;
 }
 
 static void gather(struct kernel_sampler *self, int64_t until_ns, int64_t reading_interval_ns)
@@ -80,22 +84,35 @@ static void tick(struct sampler *sampler, bool has_names)
     cpu_writer_settle(&self->writer, self->drained_ns);
 }
 
+PRINTF(3, 4) static void notice(const struct kernel_sampler *self, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+    self->site.notice(self->site.context, code, message);
+}
+
 static void report_losses(const struct kernel_sampler *self)
 {
+    enum { NOTABLE_PERIODS = 100 };
     struct perf_status status = perf_status(self->perf);
-    if (status.lost) {
-        AUTO_FREE char *message = xasprintf(
-            "%s CPU samples (%.1f%%) were lost, because the kernel's buffer was full, so CPU times are too low. Record "
-            "with a lower --frequency, or allow more locked memory (`ulimit -l`)",
-            format_count((int64_t)status.lost).text, 100 * (double)status.lost / (double)(status.lost + self->samples));
-        self->site.notice(self->site.context, "lost-samples", message);
-    }
-    if (status.threads_left_out) {
-        AUTO_FREE char *message =
-            xasprintf("%s threads were not sampled, for want of file descriptors. Raise the limit with `ulimit -n`",
-                      format_count((int64_t)status.threads_left_out).text);
-        self->site.notice(self->site.context, "unsampled-threads", message);
-    }
+    int64_t missing_ns = self->used_ns - self->labelled_ns - (int64_t)(self->samples + status.lost) * self->period_ns;
+    if (status.lost)
+        notice(self, "lost-samples",
+               "%s CPU samples (%.1f%%) were lost, because the kernel's buffer was full, so CPU times are too low. "
+               "Record with a lower --frequency, or allow more locked memory (`ulimit -l`)",
+               format_count((int64_t)status.lost).text,
+               100 * (double)status.lost / (double)(status.lost + self->samples));
+    if (status.threads_left_out)
+        notice(self, "unsampled-threads",
+               "%s threads were not sampled, for want of file descriptors. Raise the limit with `ulimit -n`",
+               format_count((int64_t)status.threads_left_out).text);
+    else if (missing_ns > MAX_OF(self->used_ns / 10, NOTABLE_PERIODS * self->period_ns))
+        notice(self, "unsampled-time",
+               "the samples miss %s of the process's %s of CPU time, as they do where threads end within a sampling "
+               "period. A higher --frequency catches more",
+               format_duration(missing_ns).text, format_duration(self->used_ns).text);
 }
 
 static void stop(struct sampler *sampler)

@@ -76,7 +76,7 @@ static bool is_collecting(const struct cpu_samples *samples, const struct event 
         return true;
     if (!samples->in_pause || !was_seen)
         return false;
-    // The GC's threads get their names from us within a second, and from .NET Core 3.1 never.
+    // A new thread's name comes within a second, and .NET Core 3.1 gives none.
     bool may_be_helper = !name || !text_starts_with(name, ".NET ");
     return event->thread == samples->pausing_thread || (may_be_helper && is_all_native(event->stack));
 }

@@ -25,16 +25,15 @@ enum {
 
 struct cpu {
     struct perf_ring ring;
-    int owner;       // the event that the ring was mapped from
-    int64_t next_ns; // the time of its oldest record, or INT64_MAX
+    ARRAY(int) events; // one for each thread
+    int64_t next_ns;   // the time of its oldest record, or INT64_MAX
 };
 
 struct perf {
     const struct process *process;
     struct perf_event_attr attributes;
     ARRAY(struct cpu) cpus;
-    ARRAY(int) events;
-    size_t affordable_events;
+    size_t affordable_events; // that may yet be opened
     uint64_t depth_limit;
     int64_t clock_offset_ns; // of our time namespace, which perf's clock ignores
     struct map timers;       // CPU and thread -> the event whose samples count
@@ -90,27 +89,39 @@ static size_t choose_ring_size(const struct perf *perf)
     return size;
 }
 
-static struct error *join_ring(struct perf *perf, struct cpu *cpu, int event)
+// False with errno set.
+static bool map_rings(struct perf *perf, size_t size)
 {
-    if (cpu->ring.control && ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, cpu->owner) < 0)
-        return error_errno(ERROR_UNREACHABLE, errno, "perf events cannot share a buffer");
-    if (cpu->ring.control)
-        return NULL;
-    cpu->owner = event;
-    if (perf_ring_init(&cpu->ring, event, choose_ring_size(perf)))
-        return NULL;
-    return error_hint(error_errno(ERROR_UNREACHABLE, errno, "cannot lock memory for the samples"),
-                      "raise the limit with `ulimit -l`");
+    array_each (cpu, &perf->cpus)
+        perf_ring_deinit(&cpu->ring);
+    array_each (cpu, &perf->cpus)
+        if (cpu->events.count && !perf_ring_init(&cpu->ring, cpu->events.items[0], size))
+            return false;
+    return true;
+}
+
+// All events of a CPU write to one ring, which is as large as locked memory allows.
+static struct error *connect_rings(struct perf *perf)
+{
+    for (size_t size = choose_ring_size(perf); !map_rings(perf, size); size /= 2)
+        if (size <= (size_t)sysconf(_SC_PAGESIZE))
+            return error_hint(error_errno(ERROR_UNREACHABLE, errno, "cannot lock memory for the samples"),
+                              "raise the limit with `ulimit -l`");
+    array_each (cpu, &perf->cpus)
+        for (size_t i = 1; i < cpu->events.count; i++)
+            if (ioctl(cpu->events.items[i], PERF_EVENT_IOC_SET_OUTPUT, cpu->events.items[0]) < 0)
+                return error_errno(ERROR_UNREACHABLE, errno, "perf events cannot share a buffer");
+    return NULL;
 }
 
 static struct error *watch_thread(struct perf *perf, pid_t thread)
 {
-    bool affordable = perf->events.count + perf->cpus.count <= perf->affordable_events;
+    bool affordable = perf->cpus.count <= perf->affordable_events;
     for (size_t i = 0; affordable && i < perf->cpus.count; i++) {
         int event = perf_access_open(&perf->attributes, thread, (int)i);
         if (event >= 0) {
-            *array_push(&perf->events) = event;
-            TRY(join_ring(perf, &perf->cpus.items[i], event));
+            *array_push(&perf->cpus.items[i].events) = event;
+            perf->affordable_events--;
         } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
             affordable = false;
         } else if (errno != ESRCH && errno != ENODEV) { // a thread that has ended, a CPU that is offline
@@ -153,29 +164,32 @@ struct error *perf_create(const struct process *process, int64_t period_ns, stru
         return error_errno(ERROR_UNREACHABLE, errno, "cannot list %s", path);
     struct error *err = watch_threads(perf, folder);
     closedir(folder);
-    if (!err)
-        *out = STEAL(perf);
-    return err;
+    TRY(err);
+    TRY(connect_rings(perf));
+    *out = STEAL(perf);
+    return NULL;
 }
 
 void perf_destroy(struct perf *perf)
 {
     if (!perf)
         return;
-    array_each (cpu, &perf->cpus)
+    array_each (cpu, &perf->cpus) {
         perf_ring_deinit(&cpu->ring);
-    array_each (event, &perf->events)
-        file_close(event);
+        array_each (event, &cpu->events)
+            file_close(event);
+        array_deinit(&cpu->events);
+    }
     array_deinit(&perf->cpus);
-    array_deinit(&perf->events);
     map_deinit(&perf->timers);
     free(perf);
 }
 
 void perf_enable(struct perf *perf, bool enabled)
 {
-    array_each (event, &perf->events)
-        ioctl(*event, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    array_each (cpu, &perf->cpus)
+        array_each (event, &cpu->events)
+            ioctl(*event, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 // A sample begins with this, and every other record ends with it.

@@ -1,6 +1,5 @@
 #include "target/perf_ring.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,16 +10,10 @@ static size_t page_size(void)
 
 bool perf_ring_init(struct perf_ring *ring, int event, size_t size)
 {
-    for (size = MAX_OF(size, page_size()); size >= page_size(); size /= 2) {
-        void *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
-        if (memory != MAP_FAILED) {
-            *ring = (struct perf_ring){memory, size};
-            return true;
-        }
-        if (errno != EPERM && errno != ENOMEM)
-            break;
-    }
-    return false;
+    size = MAX_OF(size, page_size());
+    void *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+    *ring = (struct perf_ring){memory == MAP_FAILED ? NULL : memory, size};
+    return ring->control;
 }
 
 void perf_ring_deinit(struct perf_ring *ring)

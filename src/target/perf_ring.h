@@ -12,7 +12,7 @@ struct perf_ring {
     struct buffer whole; // a record that wraps around the end, in one piece
 };
 
-// Settles for less than `size` where locked memory is short. False with errno set.
+// `size` is a power of two, and counts as locked memory. False with errno set.
 bool perf_ring_init(struct perf_ring *ring, int event, size_t size);
 void perf_ring_deinit(struct perf_ring *ring);
 

@@ -166,7 +166,7 @@ def test_names_survive_the_death_of_the_target(clrlens, apps, oracle, microsoft,
 @pytest.mark.smoke
 def test_names_survive_the_death_of_clrlens_and_the_target_is_let_go(clrlens, apps, microsoft, work):
     app = apps.start("hot", sleepers=1, late="true")
-    recorder = collect(clrlens, "-p", app.pid)
+    recorder = collect(clrlens, "-p", app.pid, "--profile", "cpu-sampling,wall")
     wait_for_samples(clrlens, work / TRACE)
     app.go()
     wait_until(lambda: "Hot.Crunch" in clrlens.run("report", TRACE, "cpu").stdout)
@@ -179,9 +179,21 @@ def test_names_survive_the_death_of_clrlens_and_the_target_is_let_go(clrlens, ap
     assert app.go()["rounds"] > 0
 
 
+def test_cpu_samples_survive_the_death_of_clrlens(clrlens, apps, microsoft, work):
+    app = apps.start("hot", sleepers=1, late="true")
+    recorder = collect(clrlens, "-p", app.pid)
+    app.go()
+    wait_for_samples(clrlens, work / TRACE)
+    recorder.signal(signal.SIGKILL)
+    recorder.wait(-signal.SIGKILL)
+    assert_microsoft_names(microsoft, work, "Hot.Crunch")
+    # A session ends at its next event, and methods that are called often enough get compiled again.
+    wait_until(lambda: app.go() and session_threads(app.pid) <= 0, "the sessions to end")
+
+
 def test_precompiled_code_that_first_runs_later_is_named_after_a_crash(clrlens, apps, oracle, work):
     app = apps.start("exceptions", count=1)
-    recorder = collect(clrlens, "-p", app.pid)
+    recorder = collect(clrlens, "-p", app.pid, "--profile", "cpu-sampling,wall")
     wait_for_samples(clrlens, work / TRACE, 1)
     app.go()  # whose answer is the process's first JSON
     wait_until(lambda: "ExceptionThrown" in clrlens.run("report", TRACE, "info", "--top", "99").stdout)
@@ -195,7 +207,11 @@ def test_precompiled_code_that_first_runs_later_is_named_after_a_crash(clrlens, 
 
 
 def test_without_rundown(clrlens, apps, oracle):
-    clrlens.run("trace", "collect", "-p", apps.start("hot").pid, "--rundown:false", "--duration", "300ms")
+    nameless = ["trace", "collect", "-p", apps.start("hot").pid, "--rundown:false", "--duration", "600ms"]
+    clrlens.run(*nameless)
+    assert "Hot.Crunch" not in sampled_methods(oracle, TRACE)
+    assert "--rundown false" in clrlens.run("report", TRACE, "cpu").stdout
+    clrlens.run(*nameless, "--profile", "wall")
     providers = {row["provider"] for row in oracle.info(TRACE)["counts"]}
     assert SAMPLER in providers and f"{RUNTIME}Rundown" not in providers
 
@@ -263,7 +279,8 @@ def test_recipes(clrlens, apps):
         '--providers "Microsoft-AspNetCore-Server-Kestrel:0xFFFFFFFF:4"': False,
         f"--providers {RUNTIME}:0x4000:5 -o contention.nettrace": False,
         f"--providers {RUNTIME}:0x1F000080018:5": False,
-        "": True,
+        "--profile wall": True,
+        "": False,
     }.items():
         line = f"exec {clrlens.links()}/dotnet-trace collect --process-id {pid} {recipe}"
         recorder = clrlens.sandbox.start("sh", "-c", line)

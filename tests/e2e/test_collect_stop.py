@@ -147,7 +147,7 @@ def test_a_second_signal_stops_at_once_and_keeps_the_file(clrlens, apps, oracle,
 
 def test_a_closed_pipe(clrlens, apps):
     app = apps.start("hot")
-    result = clrlens.shell(f"clrlens trace collect -p {app.pid} -o - | head -c 8", expect=2)
+    result = clrlens.shell(f"clrlens trace collect -p {app.pid} --profile cpu-sampling,wall -o - | head -c 8", expect=2)
     assert result.stdout == "Nettrace" and "the pipe was closed" in result.stderr
     wait_until(lambda: session_threads(app.pid) <= 0, "the sessions to end")
 

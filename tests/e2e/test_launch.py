@@ -118,7 +118,9 @@ def project(sandbox):
 
 
 def test_dotnet_run_traces_the_app(clrlens, oracle, project):
-    dotnet = project("System.Threading.Thread.Sleep(200); return 5;")
+    dotnet = project(
+        "for (var watch = System.Diagnostics.Stopwatch.StartNew(); watch.ElapsedMilliseconds < 900;) {} return 5;"
+    )
     clrlens.run("trace", "collect", "--", dotnet, "run", "-c", "Release", expect=5, timeout=240)
     assert recorded_app(oracle) == "Orders"
     assert "Program.<Main>$" in sampled_methods(oracle, TRACE)
@@ -126,7 +128,7 @@ def test_dotnet_run_traces_the_app(clrlens, oracle, project):
 
 def test_dotnet_test_traces_the_test_host(clrlens, oracle):
     tests = machine.built("tests/apps/Suite")
-    clrlens.run("trace", "collect", "--", machine.installed("sdk"), "test", tests, timeout=240)
+    clrlens.run("trace", "collect", "--profile", "wall", "--", machine.installed("sdk"), "test", tests, timeout=240)
     assert recorded_app(oracle) == "testhost"
     assert "Suite.Checks.TakesItsTime" in sampled_methods(oracle, TRACE)
 

@@ -22,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bytes bytes = {data, size};
     AUTO(elf_symbols) struct elf_symbols *symbols = NULL;
-    AUTO(error) struct error *err = elf_symbols_create(&(struct elf_file){&bytes, read_bytes}, FUNCTION_LIMIT, &symbols);
+    AUTO(error)
+    struct error *err = elf_symbols_create(&(struct elf_file){&bytes, read_bytes}, FUNCTION_LIMIT, &symbols);
     if (err)
         return 0;
     size_t count = elf_symbols_count(symbols);

@@ -30,9 +30,7 @@ TEST(each_level_of_the_runtime_gets_a_session)
         const char *providers;
     } cases[] = {
         {{.without_names = true}, 2, CLR ":0x14001:4," CLR ":0x8000:2"},
-        {{"cpu-sampling,gc-verbose", .without_names = true},
-         2,
-         CLR ":0x8003:5," CLR ":0x14000:4"},
+        {{"cpu-sampling,gc-verbose", .without_names = true}, 2, CLR ":0x8003:5," CLR ":0x14000:4"},
         {{.providers = "A", .runtime_keywords = "GC+jit"}, 2, CLR ":0x2000000018:5,A:0x0:4," CLR ":0x11:4"},
         {{.providers = CLR ":0:1", .without_names = true}, 1, CLR ":0x0:1"},
     };

@@ -104,7 +104,7 @@ static void take_graph(struct parser *p)
     file->root = cursor_u32(&p->c);
     take_types(p);
     file->node_count = take_count(p, 4 + 8);
-    require(p, file->root < file->node_count && file->node_count <= INT32_MAX);
+    require(p, file->types.count && file->root < file->node_count && file->node_count <= INT32_MAX);
     file->offsets = cursor_take(&p->c, 4 * (size_t)file->node_count);
     file->blob = cursor_split(&p->c, cursor_u32(&p->c));
     require(p, cursor_u32(&p->c) == file->node_count);

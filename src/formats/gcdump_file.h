@@ -9,7 +9,7 @@ struct gcdump_type {
 };
 
 struct gcdump_file {
-    ARRAY(struct gcdump_type) types;
+    ARRAY(struct gcdump_type) types; // at least one
     uint32_t node_count, root;
     const uint8_t *offsets, *addresses; // 4 and 8 bytes for each node
     struct cursor blob;

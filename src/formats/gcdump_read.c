@@ -18,6 +18,7 @@ struct node {
     const struct gcdump_type *type;
     uint32_t index, size, child_count;
     struct cursor children;
+    bool is_damaged;
 };
 
 static void reader_deinit(struct reader *r)
@@ -28,7 +29,6 @@ static void reader_deinit(struct reader *r)
     array_deinit(&r->markers);
 }
 
-// `type` is NULL if the node is damaged.
 static inline struct node take_node(const struct gcdump_file *file, uint32_t index)
 {
     uint32_t offset;
@@ -36,12 +36,11 @@ static inline struct node take_node(const struct gcdump_file *file, uint32_t ind
     struct cursor c = file->blob;
     cursor_skip(&c, offset);
     uint32_t head = (uint32_t)gcdump_take_number(&c);
-    if (head >> 1 >= file->types.count)
-        return (struct node){0};
-    const struct gcdump_type *type = &file->types.items[head >> 1];
+    bool has_type = head >> 1 < file->types.count;
+    const struct gcdump_type *type = &file->types.items[has_type ? head >> 1 : 0];
     uint32_t size = head & 1 ? (uint32_t)gcdump_take_number(&c) : type->size;
     uint32_t child_count = (uint32_t)gcdump_take_number(&c);
-    return (struct node){c.overrun || size > INT32_MAX ? NULL : type, index, size, child_count, c};
+    return (struct node){type, index, size, child_count, c, !has_type || c.overrun || size > INT32_MAX};
 }
 
 // A child that the file does not have gives the node itself, which holds nothing more.
@@ -78,7 +77,7 @@ static struct error *add_objects(struct reader *r)
     size_t child_budget = MIN_OF(cursor_left(&r->file.blob), HEAP_LIMIT); // a child takes a byte at least
     for (uint32_t index = 0; index < r->file.node_count; index++) {
         struct node node = take_node(&r->file, index);
-        if (!node.type || node.child_count > child_budget)
+        if (node.is_damaged || node.child_count > child_budget)
             return error_create(ERROR_INPUT, "its node %s is damaged", format_count(index).text);
         child_budget -= node.child_count;
         if (!node.size && (node.type->name[0] == '[' || index == r->file.root))

@@ -140,9 +140,6 @@ struct error *heap_snapshot_create(struct loop *loop, struct runtime *runtime,
                                    const struct heap_snapshot_options *options,
                                    const struct heap_snapshot_listener *listener, struct heap_snapshot **out)
 {
-    if (runtime->unborn)
-        return error_hint(error_create(ERROR_UNREACHABLE, "the process has not begun to run, and has no heap yet"),
-                          "start it with nosuspend in DOTNET_DiagnosticPorts");
     AUTO(heap_snapshot) struct heap_snapshot *snapshot = NEW(struct heap_snapshot);
     *snapshot = (struct heap_snapshot){loop, runtime, *options, *listener,
                                        .tick = watch_period(loop, TICK_NS, on_tick, snapshot)};

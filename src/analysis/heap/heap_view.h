@@ -23,7 +23,7 @@ struct heap_view {
 
 // A view's `start_on_heap` and `destroy`.
 void *heap_view_create(struct heap_graph *graph, const struct view_options *options);
-void heap_view_destroy(void *view);
+void heap_view_destroy(void *state);
 
 const struct heap_tree *heap_view_dominators(struct heap_view *view);
 const double *heap_view_retained(struct heap_view *view);

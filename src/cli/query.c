@@ -53,6 +53,8 @@ static struct error *run(void *arguments, struct invocation *call)
     else
         TRY(sql ? query_run(path, sql, &args->view, &query) : query_describe(path, &args->view, &query));
     TRY(show_report(query->report, &args->show));
+    if (report_is_incomplete(query->report))
+        call->exit_code = ERROR_PARTIAL;
     return query_check(query);
 }
 

@@ -95,6 +95,14 @@ static const struct reader *choose_reader(enum format format, const struct view 
     return chosen;
 }
 
+struct error *analysis_input_kind(struct input *input, enum input_kind *out)
+{
+    enum format format;
+    TRY(format_detect(input, &format));
+    *out = choose_reader(format, &overview)->kind;
+    return NULL;
+}
+
 struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view,
                               const struct view_options *options, struct analysis **out)
 {

@@ -24,6 +24,9 @@ struct error *analysis_run(const char *path, const struct view *view, const stru
 // The traces at `further` are laid end to end behind `input`.
 struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view,
                               const struct view_options *options, struct analysis **out);
+// What the input is, unless a view asks for something else to be made of it. Reads nothing away.
+struct error *analysis_input_kind(struct input *input, enum input_kind *out);
+
 void analysis_destroy(struct analysis *analysis);
 DEFINE_AUTO(analysis)
 

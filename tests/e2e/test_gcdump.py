@@ -144,6 +144,7 @@ def test_lost_events_are_retried_or_marked(clrlens, apps):
         assert "incomplete" in codes(report)
         assert report["summary"]["complete"] is False
     assert "incomplete" in clrlens.run("gcdump", "report", file, expect=2).stderr
+    assert "incomplete" in codes(clrlens.json("query", file, "SELECT count(*) FROM types", expect=2))
     assert "incomplete" in clrlens.run("report", file, "heap", "--format", "folded", expect=2).stderr
 
 

@@ -1,5 +1,8 @@
 """The views of a heap snapshot."""
 
+import contextlib
+import sqlite3
+
 import pytest
 
 from support import machine
@@ -80,6 +83,25 @@ def test_objects_are_chosen_and_have_their_holders(clrlens, planted):
 )
 def test_roots_has_every_path_and_no_other(clrlens, planted, name, expected):
     assert sorted(row["path"] for row in paths(clrlens, planted["file"], "roots", "--type", name)) == expected
+
+
+def test_sql_has_objects_types_and_references(clrlens, planted, work):
+    def rows(sql):
+        return [list(row.values()) for row in clrlens.json("query", planted["file"], sql)["tables"]["rows"]]
+
+    assert rows("SELECT count(*), sum(bytes) FROM objects WHERE type = 'Fixture.HeapItem'") == [
+        [planted["items"], planted["item_bytes"]]
+    ]
+    assert rows("SELECT retained_bytes FROM types WHERE name = 'Fixture.HeapLink'") == [[planted["link_bytes"]]]
+    assert rows(
+        "SELECT refs.root FROM objects JOIN refs AS field ON field.to_id = id JOIN refs ON refs.to_id = field.from_id "
+        "WHERE type = 'System.Int16[]' AND dominator_id IS NULL ORDER BY 1"
+    ) == [["static First"], ["static Second"]]
+    listed = clrlens.json("query", planted["file"], "-o", "heap.sqlite")["tables"]["tables"]
+    assert [table["name"] for table in listed] == ["objects", "types", "refs"]
+    with contextlib.closing(sqlite3.connect(work / "heap.sqlite")) as database:
+        assert database.execute("SELECT max(bytes) FROM objects").fetchone() == (planted["large_bytes"],)
+    assert "another kind of file" in clrlens.run("query", planted["file"], "SELECT * FROM events", expect=3).stderr
 
 
 def test_mistakes_get_a_next_step(clrlens, planted):

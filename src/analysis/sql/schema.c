@@ -91,5 +91,26 @@ const struct sql_table sql_tables[SQL_TABLE_COUNT] = {
         {"source", "TEXT", "EF Core, SqlClient or the driver"},
         {"database", "TEXT", "its name"},
         {"stack_id", "INTEGER", "in stacks"})},
+    [SQL_OBJECTS] = {"objects", "the reachable objects of a heap", NULL, "id", COLUMNS(
+        {"id", "INTEGER", "the same in every query on this file"},
+        {"address", "TEXT", "in hexadecimal"},
+        {"type_id", "INTEGER", "in types"},
+        {"type", "TEXT", "with its namespace"},
+        {"bytes", "INTEGER", "its own"},
+        {"retained_bytes", "INTEGER", "what would be freed without it"},
+        {"generation", "TEXT", "0, 1, 2, large or pinned; NULL if the snapshot does not tell"},
+        {"holder_id", "INTEGER", "the object before it on its shortest path from a root"},
+        {"dominator_id", "INTEGER", "the nearest object that retains it"}), INPUT_HEAP},
+    [SQL_TYPES] = {"types", "the types of those objects", NULL, "id", COLUMNS(
+        {"id", "INTEGER", "the same in every query on this file"},
+        {"name", "TEXT", "with its namespace"},
+        {"module", "TEXT", "its assembly"},
+        {"count", "INTEGER", "of its objects"},
+        {"bytes", "INTEGER", "their own"},
+        {"retained_bytes", "INTEGER", "theirs, with nothing counted twice"}), INPUT_HEAP},
+    [SQL_REFERENCES] = {"refs", "each reference to an object; REFERENCES is a word of SQL's", NULL, NULL, COLUMNS(
+        {"from_id", "INTEGER", "in objects; NULL for a root"},
+        {"to_id", "INTEGER", "in objects"},
+        {"root", "TEXT", "such as static Cache; NULL for an object"}), INPUT_HEAP},
 };
 // clang-format on

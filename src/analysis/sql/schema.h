@@ -1,6 +1,6 @@
 // The tables that a query may name. Their names and columns are part of the interface: add, and never change.
 #pragma once
-#include "base/memory.h"
+#include "analysis/view.h"
 
 enum sql_table_id {
     SQL_EVENTS,
@@ -14,6 +14,9 @@ enum sql_table_id {
     SQL_REQUESTS,
     SQL_ACTIVITIES,
     SQL_COMMANDS,
+    SQL_OBJECTS,
+    SQL_TYPES,
+    SQL_REFERENCES,
     SQL_TABLE_COUNT,
 };
 
@@ -26,6 +29,7 @@ struct sql_table {
     const char *profile;              // that records it, or NULL
     const char *key;                  // the columns of its primary key, or NULL
     const struct sql_column *columns; // ends in one without a name
+    enum input_kind reads;
 };
 
 extern const struct sql_table sql_tables[SQL_TABLE_COUNT];

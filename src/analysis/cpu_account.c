@@ -30,7 +30,7 @@ static enum category categorise(struct method leaf, enum category callers)
         return JIT;
     if (is_label(leaf, OWN_FRAME_STUB))
         return FRAMEWORK;
-    return is_label(leaf, OWN_FRAME_KERNEL) ? KERNEL : NATIVE;
+    return text_equal(leaf.module, OWN_FRAME_KERNEL.module) ? KERNEL : NATIVE;
 }
 
 void cpu_account_add_categories(const struct profile *profile, struct report *report)
@@ -96,7 +96,8 @@ static void warn_of_estimate(const struct trace *trace, struct report *report)
 void cpu_account_add_source(const struct stack_view *view, enum cpu_source source, struct report *report)
 {
     const struct trace *trace = view->trace;
-    const char *note = source == cpu_samples_source(trace) ? trace->recording.sampler_note : "";
+    const char *note =
+        trace->recording.has_begun && source == cpu_samples_source(trace) ? trace->recording.sampler_note : "";
     report_add_field(report, "source", "Source", UNIT_TEXT, value_text(cpu_source_name(source)));
     if (!view->offered_count || trace->imported.is_foreign)
         return;

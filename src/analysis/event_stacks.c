@@ -22,7 +22,7 @@ static void on_event(void *context, const struct event *event)
 static void *start(struct trace *trace, const struct view_options *options)
 {
     struct stack_view *view = stack_view_create(trace, options, UNIT_COUNT, 0);
-    trace_listen(trace, &(struct listener){view, wants, on_event});
+    trace_listen(trace, &(struct listener){view, wants, on_event, .any_process = true});
     return view;
 }
 

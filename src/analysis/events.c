@@ -11,6 +11,7 @@ struct spooled_event {
     uint64_t thread;
     uint32_t type, payload_size;
     struct guid activity;
+    uint64_t process;
 };
 
 struct events {
@@ -38,8 +39,8 @@ static void on_event(void *context, const struct event *event)
         ++*map_at(&view->threads, event->thread);
     else if (view->count++ >= view->options->row_limit)
         return;
-    struct spooled_event head = {event->time_ns, event->thread, event->type->index, event->payload_size,
-                                 event->activity};
+    struct spooled_event head = {event->time_ns,      event->thread,   event->type->index,
+                                 event->payload_size, event->activity, event->process};
     view->record.size = 0;
     buffer_put(&view->record, &head, sizeof head);
     buffer_put(&view->record, event->payload, event->payload_size);
@@ -52,15 +53,21 @@ static void *start(struct trace *trace, const struct view_options *options)
     view->trace = trace;
     view->options = options;
     view->reader.spool = &view->spool;
-    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = true});
+    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = true, .any_process = true});
     return view;
 }
 
 static const struct column columns[] = {
     {"time_ms", "Time", UNIT_TIME_MS}, {"thread", "Thread", UNIT_ID}, {"provider", "Provider", UNIT_TEXT},
     {"name", "Event", UNIT_TEXT},      {"id", NULL, UNIT_ID},         {"activity", NULL, UNIT_TEXT},
-    {"fields", "Fields", UNIT_TEXT},
+    {"fields", "Fields", UNIT_TEXT},   {"pid", NULL, UNIT_ID},
 };
+
+// Only a trace that can hold several processes has the last.
+static size_t column_count(const struct trace *trace)
+{
+    return COUNT_OF(columns) - !trace->processes.all.count;
+}
 
 static bool is_any(const struct event_field *field)
 {
@@ -112,8 +119,9 @@ static bool next_row(void *context, struct value *row)
         value_text(type->name),
         value_integer(type->id),
         value_text(view->activity.size ? buffer_text(&view->activity) : NULL),
-        value_json(buffer_text(&view->record))};
-    memcpy(row, values, sizeof values);
+        value_json(buffer_text(&view->record)),
+        value_integer((int64_t)head.process)};
+    memcpy(row, values, column_count(view->trace) * sizeof *values);
     return true;
 }
 
@@ -126,7 +134,7 @@ static struct report *finish(void *state)
         view->count += view_selects_thread(view->options, view->trace, thread.key) ? thread.value : 0;
     view_warn_of_threads(view->options, view->trace, &view->threads, report);
     report_add_field(report, "events", "Events", UNIT_COUNT, value_integer((int64_t)view->count));
-    struct table *table = report_add_table(report, "events", "", columns, COUNT_OF(columns));
+    struct table *table = report_add_table(report, "events", "", columns, column_count(view->trace));
     table->next_row = next_row;
     table->context = view;
     table->row_count = view->count;

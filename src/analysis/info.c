@@ -24,7 +24,7 @@ static void add_summary(const struct info *info, struct report *report)
         bool is_detail; // an overview's text leaves it out
     } fields[] = {
         {{"app", "App", UNIT_TEXT, value_text(recording->app)}},
-        {{"pid", "Process", UNIT_ID, trace->imported.format ? value_none() : value_integer(trace->header.pid)}},
+        {{"pid", "Process", UNIT_ID, trace->header.pid ? value_integer(trace->header.pid) : value_none()}},
         {{"command", "Command", UNIT_TEXT, value_text(info->options->redact ? NULL : recording->command)}, true},
         {{"runtime", "Runtime", UNIT_TEXT, value_text(recording->runtime)}},
         {{"os", "System", UNIT_TEXT, value_text(recording->system)}, true},

@@ -146,7 +146,8 @@ static struct report *finish_wall(void *state)
 static struct report *finish_as_recorded(void *state)
 {
     struct stack_view *view = state;
-    if (recording_has_profile(&view->trace->recording, "cpu-sampling") || trace_count(view->trace, EVENT_CPU_SAMPLE))
+    if (recording_has_profile(&view->trace->recording, "cpu-sampling") || trace_count(view->trace, EVENT_CPU_SAMPLE) ||
+        trace_count(view->trace, EVENT_UNIVERSAL_CPU))
         return finish_cpu(view);
     struct report *report = finish_wall(view);
     if (view->gathered.count && !view->trace->imported.is_foreign)

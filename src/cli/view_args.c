@@ -15,6 +15,8 @@ const struct option_spec view_part_options[] = {
     {"thread", 0, OPTION_LIST, AT(threads), "ID|NAME", "only this thread; may be repeated, and * stands for any text"},
     {"activity", 0, OPTION_TEXT, AT(activity), "RE", "only what is done for such a route or activity"},
     {"trace-id", 0, OPTION_TEXT, AT(trace_id), "ID", "only what is done for this trace id, or traceparent header"},
+    {"process", 0, OPTION_INTEGER, AT(options.selection.process), "PID",
+     "only this process, of a trace that holds several", .min = 1, .max = INT32_MAX},
     {"redact", 0, OPTION_FLAG, AT(options.redact), NULL,
      "leave out arguments, query strings, SQL literals, messages and string contents"},
     {0},

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "decode/layouts.h"
+#include "decode/processes.h"
 
 enum { METHOD_FLAG_DYNAMIC = 1 };
 
@@ -60,12 +61,14 @@ bool code_events_parse_method(struct cursor payload, struct buffer *text, struct
     return parse_method(payload, text, out, &(uint32_t){0});
 }
 
-static bool note_method(struct code_map *map, const struct event *event, struct buffer *text)
+static bool note_method(struct code_map *map, uint32_t space, const struct event *event, struct buffer *text)
 {
     struct code_range range;
     uint32_t flags;
     if (!parse_method(event_payload(event), text, &range, &flags))
         return false;
+    range.start = address_in_space(range.start, space);
+    range.module_id = address_in_space(range.module_id, space);
     uint32_t known = event->type->known;
     code_map_add(map,
                  known == EVENT_METHOD_LOAD     ? CODE_LOADED
@@ -76,21 +79,23 @@ static bool note_method(struct code_map *map, const struct event *event, struct 
                                             !text_starts_with(range.method.name, "IL_STUB"));
 }
 
-static void note_module(struct code_map *map, const struct event *event, struct buffer *text)
+static void note_module(struct code_map *map, uint32_t space, const struct event *event, struct buffer *text)
 {
     struct cursor c = event_payload(event);
     uint64_t id = cursor_u64(&c);
     cursor_skip(&c, 16); // AssemblyID, ModuleFlags, Reserved1
     take_text(&c, text);
     if (!c.overrun)
-        code_map_add_module(map, id, text->data);
+        code_map_add_module(map, address_in_space(id, space), text->data);
 }
 
-bool code_events_note(struct code_map *map, const struct event *event, struct buffer *scratch)
+bool code_events_note(struct code_map *map, uint32_t space, const struct event *event, struct buffer *scratch)
 {
     scratch->size = 0;
+    if (space >= UNNAMED_SPACE)
+        return false;
     if (is_method(event->type))
-        return note_method(map, event, scratch);
-    note_module(map, event, scratch);
+        return note_method(map, space, event, scratch);
+    note_module(map, space, event, scratch);
     return false;
 }

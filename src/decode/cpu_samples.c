@@ -5,6 +5,7 @@
 #include "decode/layouts.h"
 #include "decode/runtime_threads.h"
 #include "decode/thread_samples.h"
+#include "decode/universal_samples.h"
 
 #define LONGEST_SAMPLE_NS (UINT64_C(1) << 50) // 13 days: anything longer is damage
 
@@ -27,6 +28,8 @@ static const char *const source_names[] = {
 enum cpu_source cpu_samples_source(const struct trace *trace)
 {
     enum cpu_source source = CPU_FROM_KERNEL;
+    if (trace->processes.are_named && trace_count(trace, EVENT_UNIVERSAL_CPU))
+        return source;
     const char *sampler = trace->recording.has_begun ? trace->recording.sampler : "";
     while (source < CPU_FROM_THREAD_SAMPLES && !text_equal(sampler, source_names[source]))
         source++;
@@ -114,6 +117,18 @@ static void on_event(void *context, const struct event *event)
     }
 }
 
+// Such a trace names no threads, so only the one that paused the others is known to collect.
+static void on_universal_sample(void *context, const struct sample *given)
+{
+    struct cpu_samples *samples = context;
+    struct trace *trace = samples->trace;
+    struct sample sample = *given;
+    if (samples->in_pause && sample.thread == samples->pausing_thread)
+        sample.stack =
+            stack_table_push(&trace->stacks, sample.stack, code_map_locate_method(trace->code, OWN_FRAME_GC));
+    samples->sink.add(samples->sink.context, &sample);
+}
+
 static void on_thread_sample(void *context, const struct sample *sample)
 {
     struct cpu_samples *samples = context;
@@ -142,6 +157,7 @@ static void forget_recording(void *context)
 
 static void listen_for_ours(struct cpu_samples *samples)
 {
+    universal_samples_listen(samples->trace, (struct sample_sink){samples, on_universal_sample});
     trace_listen(samples->trace,
                  &(struct listener){samples, wants, on_event, finish, free, .boundary = forget_recording});
 }

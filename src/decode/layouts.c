@@ -21,6 +21,18 @@ static const struct provider {
     {IMPORT_PROVIDER, FROM_IMPORT, NULL},
 };
 
+static const struct named_event {
+    const char *provider, *name;
+    enum known_event known;
+} named_events[] = {
+    {"Universal.Events", "cpu", EVENT_UNIVERSAL_CPU},
+    {"Universal.System", "ExistingProcess", EVENT_PROCESS_EXISTED},
+    {"Universal.System", "ProcessCreate", EVENT_PROCESS_CREATED},
+    {"Universal.System", "ProcessExit", EVENT_PROCESS_EXITED},
+    {"Universal.System", "ProcessMapping", EVENT_MAPPING},
+    {"Universal.System", "ProcessSymbol", EVENT_SYMBOL},
+};
+
 // Reads a `struct layout`'s fields. The tables are ours, so a mistake in one is a bug and not an error.
 struct layout_reader {
     const char *at;
@@ -124,6 +136,9 @@ void layouts_describe(struct event_type *type, struct arena *arena)
             }
         }
     }
+    for (const struct named_event *named = named_events; named < named_events + COUNT_OF(named_events); named++)
+        if (text_equal(named->provider, type->provider) && text_equal(named->name, type->name))
+            type->known = named->known;
     if (type->known == EVENT_THREAD_SAMPLE && type->keywords == OWN_MIRROR_KEYWORDS)
         type->known = EVENT_CPU_MIRROR;
     if (is_undescribed_diagnostic_event(type))

@@ -25,6 +25,7 @@ enum known_provider {
     FROM_EVENTPIPE = 5 << 16,
     FROM_CLRLENS = 6 << 16,
     FROM_IMPORT = 7 << 16,
+    FROM_UNIVERSAL = 8 << 16, // these have fixed names, and their ids here are ours
 };
 
 // `event_type.known` is the provider plus the id, for every event of those providers. These are the ones in use.
@@ -81,6 +82,13 @@ enum known_event {
     EVENT_PROCESS_INFO = FROM_EVENTPIPE + 1,
     EVENT_IMPORTED_TIME = FROM_IMPORT + 0,
     EVENT_IMPORTED_BYTES = FROM_IMPORT + 1,
+
+    EVENT_UNIVERSAL_CPU = FROM_UNIVERSAL,
+    EVENT_PROCESS_EXISTED,
+    EVENT_PROCESS_CREATED,
+    EVENT_PROCESS_EXITED,
+    EVENT_MAPPING,
+    EVENT_SYMBOL,
 
     EVENT_RECORDING_STARTED = FROM_CLRLENS + OWN_RECORDING_STARTED,
     EVENT_THREAD_TIMES = FROM_CLRLENS + OWN_THREAD_TIMES,

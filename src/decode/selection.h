@@ -14,6 +14,7 @@ struct error *moment_parse(const char *text, struct moment *out);
 
 struct selection_request {
     struct moment from, to;
+    int64_t process;      // a pid, or 0: see decode/processes.h
     bool only_operations; // BenchmarkDotNet's, as its EventSource tells them
 };
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "decode/code_events.h"
 #include "decode/layouts.h"
+#include "decode/universal_code.h"
 
 static bool wants_code(void *trace, const struct event_type *type)
 {
@@ -20,7 +21,7 @@ void trace_order_everything(struct trace *trace)
 static void on_code(void *context, const struct event *event)
 {
     struct trace *trace = context;
-    bool may_move = code_events_note(trace->code, event, &trace->scratch);
+    bool may_move = code_events_note(trace->code, processes_space(&trace->processes, event), event, &trace->scratch);
     if (may_move && !event->sorted)
         trace_order_everything(trace);
     trace->code_version = code_map_version(trace->code);
@@ -43,10 +44,18 @@ static inline void notify(const struct listener_list *listeners, const struct ev
         listeners->items[i].event(listeners->items[i].context, event);
 }
 
+static void notify_of_other_process(const struct listener_list *listeners, const struct event *event)
+{
+    array_each (listener, listeners)
+        if (listener->any_process)
+            listener->event(listener->context, event);
+}
+
 static void deliver_ordered(void *context, const struct event *event)
 {
     const struct trace *trace = context;
-    notify(&trace->types.items[event->type->index].ordered, event);
+    const struct listener_list *listeners = &trace->types.items[event->type->index].ordered;
+    (event->process == trace->processes.main ? notify : notify_of_other_process)(listeners, event);
 }
 
 struct trace *trace_create(void)
@@ -57,7 +66,8 @@ struct trace *trace_create(void)
     trace->code = code_map_create();
     trace->code_version = code_map_version(trace->code);
     trace->reorder = (struct reorder){deliver_ordered, trace};
-    trace_listen(trace, &(struct listener){trace, wants_code, on_code});
+    trace_listen(trace, &(struct listener){trace, wants_code, on_code, .any_process = true});
+    universal_code_listen(trace);
     trace_listen(trace, &(struct listener){&trace->recording, wants_fact, on_fact});
     return trace;
 }
@@ -73,6 +83,7 @@ void trace_destroy(struct trace *trace)
         array_deinit(&type->direct);
         array_deinit(&type->ordered);
     }
+    processes_deinit(&trace->processes);
     recording_deinit(&trace->recording);
     selection_deinit(&trace->selection);
     code_map_destroy(trace->code);
@@ -104,6 +115,7 @@ static void on_iteration(void *selection, const struct event *event)
 void trace_select(struct trace *trace, const struct selection_request *request)
 {
     trace->selection.request = *request;
+    trace->processes.asked = (uint32_t)request->process;
     selection_resolve(&trace->selection, 0);
     if (request->only_operations) // what an iteration holds is known only in order
         trace->order = ORDER_ALL_NEXT;
@@ -113,6 +125,8 @@ void trace_select(struct trace *trace, const struct selection_request *request)
 static void on_header(void *context, const struct stream_header *header)
 {
     struct trace *trace = context;
+    processes_begin_stream(&trace->processes, header);
+    trace->sample_period_ns = header->sample_period_ns;
     if (trace->source_count > 1)
         return;
     trace->header = *header;
@@ -157,17 +171,33 @@ __attribute__((noinline)) static void order_everything(struct trace *trace)
     }
 }
 
-static void on_event(void *context, const struct event *event)
+static inline __attribute__((always_inline)) void pass_on(struct trace *trace, const struct event *event, bool is_main)
 {
-    struct trace *trace = context;
     struct trace_type *type = &trace->types.items[event->type->index];
     type->count++;
     trace->end_ns = MAX_OF(trace->end_ns, event->time_ns);
     if (type->ordered.count || (event->sorted && trace->reorder.heap.count))
         keep_order(trace, event, type->ordered.count);
-    notify(&type->direct, event);
+    (is_main ? notify : notify_of_other_process)(&type->direct, event);
     if (trace->order == ORDER_ALL_NEXT)
         order_everything(trace);
+}
+
+__attribute__((noinline)) static void on_event_of_a_process(struct trace *trace, const struct event *event)
+{
+    if (processes_note(&trace->processes, event))
+        pass_on(trace, event, event->process == trace->processes.main);
+    else
+        trace->end_ns = MAX_OF(trace->end_ns, event->time_ns);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+    struct trace *trace = context;
+    if (trace->processes.are_named)
+        on_event_of_a_process(trace, event);
+    else
+        pass_on(trace, event, true);
 }
 
 static void on_lost(void *context, uint64_t count)
@@ -182,9 +212,14 @@ static void on_sequence_point(void *context, int64_t time_ns)
     reorder_release(&((struct trace *)context)->reorder, INT64_MAX);
 }
 
+static void on_thread_name(void *context, uint64_t thread, const char *name)
+{
+    recording_name_thread(&((struct trace *)context)->recording, thread, name);
+}
+
 struct event_sink trace_sink(struct trace *trace)
 {
-    return (struct event_sink){trace, on_header, on_type, on_event, on_lost, on_sequence_point};
+    return (struct event_sink){trace, on_header, on_type, on_event, on_lost, on_sequence_point, on_thread_name};
 }
 
 static void note_interruption(struct trace *trace)
@@ -231,8 +266,18 @@ void trace_begin_source(struct trace *trace, const char *name)
     trace->source_name = arena_strdup(&trace->arena, name);
 }
 
+static void name_subject(struct trace *trace)
+{
+    const struct traced_process *subject = processes_subject(&trace->processes);
+    if (subject && trace->header.names_processes)
+        trace->header.pid = subject->pid;
+    if (subject && subject->name && !trace->recording.app)
+        trace->recording.app = interner_text(&trace->processes.names, subject->name);
+}
+
 void trace_finish(struct trace *trace)
 {
+    name_subject(trace);
     end_source(trace, trace->source_count > 1);
     array_each (listener, &trace->listeners)
         if (listener->finish)
@@ -248,20 +293,25 @@ void trace_add_defect(struct trace *trace, const char *code, const char *format,
 }
 
 // Our samplers mark a cut themselves.
-static bool is_ours(const struct event *event)
+static bool has_runtimes_limit(const struct event *event)
 {
-    return event->type->known == EVENT_CPU_SAMPLE || event->type->known == EVENT_CPU_MIRROR;
+    uint32_t known = event->type->known;
+    return known != EVENT_CPU_SAMPLE && known != EVENT_CPU_MIRROR && known != EVENT_UNIVERSAL_CPU;
 }
 
 uint32_t trace_intern_stack(struct trace *trace, const struct event *event)
 {
     struct event_stack *stack = event->stack;
-    uint32_t id = 0;
-    if (stack->depth == RUNTIME_STACK_LIMIT && !is_ours(event))
+    uint32_t id = 0, space = processes_space(&trace->processes, event);
+    if (stack->memo_version == trace->code_version && stack->memo_space == space) // processes share stacks
+        return stack->memo;
+    if (stack->depth == RUNTIME_STACK_LIMIT && has_runtimes_limit(event))
         id = stack_table_push(&trace->stacks, 0, code_map_locate_method(trace->code, MARKER_METHOD(MARKER_CUT)));
     for (uint32_t i = stack->depth; i--;)
-        id = stack_table_push(&trace->stacks, id, code_map_locate(trace->code, stack->frames[i], event->time_ns));
+        id = stack_table_push(&trace->stacks, id,
+                              code_map_locate(trace->code, address_in_space(stack->frames[i], space), event->time_ns));
     stack->memo = id;
+    stack->memo_space = space;
     stack->memo_version = trace->code_version;
     return id;
 }
@@ -297,6 +347,7 @@ void trace_warn(const struct trace *trace, struct report *report)
     const struct recording *recording = &trace->recording;
     array_each (defect, &trace->defects)
         report_warn(report, defect->code, "%s", defect->message);
+    processes_warn(&trace->processes, report);
     if (trace->lost_events)
         report_warn(report, "lost-events",
                     "%s events (%.1f%%) were lost before they reached the file, so counts and totals may be too low. "

@@ -3,6 +3,7 @@
 //
 // The event types belong to their source, which must outlive every use of the trace.
 #pragma once
+#include "decode/processes.h"
 #include "decode/recording.h"
 #include "decode/reorder.h"
 #include "decode/selection.h"
@@ -19,6 +20,7 @@ struct listener {
     void (*destroy)(void *context);  // optional: with the trace
     bool ordered;                    // in time order, which costs a copy of each event that comes early
     void (*boundary)(void *context); // optional: between two recordings, whose threads and ids have nothing in common
+    bool any_process;                // and not the main one alone: see decode/processes.h
 };
 
 struct listener_list {
@@ -41,6 +43,8 @@ struct imported_facts {
 
 struct trace {
     struct stream_header header;
+    uint32_t sample_period_ns; // of the current source, whereas `header` is the first's
+    struct processes processes;
     struct recording recording;
     struct imported_facts imported;
     struct selection selection; // views keep to it; listeners get every event
@@ -92,7 +96,8 @@ uint32_t trace_intern_stack(struct trace *trace, const struct event *event);
 static inline uint32_t trace_stack(struct trace *trace, const struct event *event)
 {
     const struct event_stack *stack = event->stack;
-    return !stack->depth || stack->memo_version == trace->code_version ? stack->memo : trace_intern_stack(trace, event);
+    bool is_known = stack->memo_version == trace->code_version && !stack->memo_space;
+    return !stack->depth || is_known ? stack->memo : trace_intern_stack(trace, event);
 }
 
 // How many events there were of an `enum known_event`, or of any type.

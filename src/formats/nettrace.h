@@ -27,6 +27,7 @@ enum nettrace_header_flag {
     NETTRACE_HAS_THREAD = 1 << 2,
     NETTRACE_HAS_STACK = 1 << 3,
     NETTRACE_HAS_ACTIVITY = 1 << 4,
+    NETTRACE_HAS_LABELS = 1 << 4, // in its place, from version 6 on
     NETTRACE_HAS_RELATED_ACTIVITY = 1 << 5,
     NETTRACE_IS_SORTED = 1 << 6,
     NETTRACE_HAS_SIZE = 1 << 7,

@@ -1,8 +1,9 @@
-// Reads nettrace 4 and 5 from bytes that its caller feeds it, in pieces of any size. It never waits and never seeks.
+// Reads nettrace 4, 5 and 6 from bytes that its caller feeds it, in pieces of any size. It never waits and never seeks.
 //
 // Events reach the sink a whole block at a time, in the stream's order, which is not time order. Memory is one block,
 // the event types, and the stacks since the last sequence point.
 #pragma once
+#include "base/buffer.h"
 #include "base/error.h"
 #include "model/event.h"
 
@@ -26,10 +27,13 @@ void nettrace_parser_tolerate_damage(struct nettrace_parser *parser);
 // there is, with sound blocks behind it.
 void nettrace_parser_finish(struct nettrace_parser *parser);
 
+// After the header: appends the end tag that makes a whole file of the stream's first `whole_bytes`.
+void nettrace_parser_put_end(const struct nettrace_parser *parser, struct buffer *out);
+
 struct nettrace_progress {
     bool has_header;
     bool ended;           // the end tag has come: the stream is whole
-    uint64_t whole_bytes; // the length of the prefix that has been dealt with: it ends where an object does
+    uint64_t whole_bytes; // the length of the prefix that has been dealt with: it ends where a block does
     uint64_t events;
     uint64_t missing_stacks; // events that named a stack which the stream did not hold
 

@@ -15,6 +15,17 @@ static struct error *read_further(struct analysis *analysis, const char *path)
     return read_trace(analysis->trace, input, format, &analysis->sources);
 }
 
+static struct error *check_process(const struct trace *trace)
+{
+    const struct processes *processes = &trace->processes;
+    if (!processes->asked || processes->has_asked_one)
+        return NULL;
+    SCOPED(buffer) struct buffer list = {0};
+    processes_put_list(processes, &list);
+    return error_hint(error_create(ERROR_INPUT, "this recording holds no process %u", processes->asked), "%s%s",
+                      list.size ? "it holds " : "leave out --process", buffer_text(&list));
+}
+
 // What was asked for must make sense for this recording.
 static struct error *check_selection(const struct analysis *analysis)
 {
@@ -50,6 +61,7 @@ static struct error *analyse_trace(struct analysis *analysis, struct input *inpu
     for (size_t i = 0; i < analysis->further.count; i++)
         TRY(read_further(analysis, analysis->further.items[i]));
     trace_finish(analysis->trace);
+    TRY(check_process(analysis->trace));
     TRY(check_selection(analysis));
     TRY(analysis_check(analysis));
 
@@ -62,6 +74,8 @@ static struct error *analyse_trace(struct analysis *analysis, struct input *inpu
 
 static struct error *analyse_heap(struct analysis *analysis, struct input *input)
 {
+    if (analysis->options.selection.process)
+        return error_create(ERROR_INPUT, "--process does not apply to a heap");
     TRY(heap_file_read(input, &analysis->heap));
     analysis->state = analysis->view->start_on_heap(analysis->heap, &analysis->options);
     TRY(analysis_check(analysis));

@@ -4,7 +4,6 @@
 #include "decode/layouts.h"
 #include "decode/trace.h"
 #include "formats/detect.h"
-#include "formats/nettrace.h"
 #include "formats/nettrace_parser.h"
 #include "jobs/read_trace.h"
 
@@ -34,7 +33,9 @@ static struct report *describe(const struct trace *trace, const struct nettrace_
                     "the trace is sound up to byte %s, %s into the recording, where %s. The new file ends there",
                     format_count((int64_t)progress->whole_bytes).text, format_duration(trace->end_ns).text,
                     fault ? fault : "it is cut short");
-    if (!progress->ended && !trace->recording.tool && !trace_count(trace, EVENT_RUNDOWN_COMPLETE))
+    bool has_names =
+        trace->recording.tool || trace_count(trace, EVENT_RUNDOWN_COMPLETE) || trace_count(trace, EVENT_SYMBOL);
+    if (!progress->ended && !has_names)
         report_warn(notes, "unnamed-frames", "the list of methods came later, so frames will lack their names");
     trace_warn(trace, notes);
     return notes;
@@ -60,7 +61,7 @@ struct error *repair_nettrace(struct input *input, struct output *out, struct re
         return error_hint(error_create(ERROR_INPUT, "%s ends before its first event, so there is nothing to repair",
                                        input_name(input)),
                           "record again");
-    buffer_put_u8(&out->buffer, NETTRACE_NULL);
+    nettrace_parser_put_end(parser, &out->buffer);
     TRY(output_commit(out));
     trace->is_whole = progress->ended;
     trace_finish(trace);

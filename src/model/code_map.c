@@ -70,11 +70,11 @@ void code_map_add_module(struct code_map *map, uint64_t module_id, const char *p
     *map_at(&map->modules, module_id) = interner_add(&map->module_names, name, size);
 }
 
-static void retire_locations(struct code_map *map, uint64_t start, uint32_t size)
+static void retire_locations(struct code_map *map, uint64_t start, uint64_t size)
 {
     bool retired = false;
     if (size <= map->locations.count) {
-        for (uint32_t offset = 0; offset < size; offset++)
+        for (uint64_t offset = 0; offset < size; offset++)
             retired |= map_remove(&map->by_address, start + offset) != 0;
     } else {
         array_each (location, &map->locations)

@@ -22,8 +22,7 @@ enum code_change {
 };
 
 struct code_range {
-    uint64_t start;
-    uint32_t size;
+    uint64_t start, size;
     uint64_t module_id;
     struct method method; // without its module
 };

@@ -25,11 +25,16 @@ enum field_type {
     FIELD_GUID = 17,
     FIELD_STRING16 = 18, // UTF-16 with a zero unit behind it
     FIELD_ARRAY = 19,    // a 16-bit count, then the elements
+    FIELD_VARINT = 20,
+    FIELD_VARUINT = 21,
+    FIELD_FIXED_ARRAY = 22,
+    FIELD_CHAR8 = 23,
+    FIELD_NEARBY_ARRAY = 24, // 16 bits each of where the elements are, counted from behind this field, and their bytes
+    FIELD_PLACED_ARRAY = 25, // the same, counted from the start of the payload
     FIELD_BOOL8 = 26,
     FIELD_POINTER = 64,
     FIELD_STRING8,
     FIELD_COUNTED_ARRAY, // an earlier field of the same struct holds the count
-    FIELD_FIXED_ARRAY,
 };
 
 struct event_field {
@@ -63,7 +68,7 @@ struct event_type {
 struct event_stack {
     const uint64_t *frames; // addresses, leaf first
     uint32_t depth;
-    uint32_t memo, memo_version; // zero at first: for the consumer, to remember what it made of this stack
+    uint32_t memo, memo_version, memo_space; // zero at first: for the consumer, to remember what it made of this stack
 };
 
 struct guid {
@@ -79,7 +84,8 @@ struct event {
     int32_t processor;
     int64_t time_ns; // since the start of the stream
     uint64_t thread;
-    bool sorted; // no later event of the stream is older
+    uint32_t process; // 0 unless the header `names_processes`
+    bool sorted;      // no later event of the stream is older
     struct guid activity, related_activity;
 };
 
@@ -104,6 +110,7 @@ struct stream_header {
     uint32_t pid, processors;
     uint32_t sample_period_ns; // what the runtime aims for, not what it achieves
     uint8_t pointer_size;
+    bool names_processes; // each event says whose it is, and `pid` may be 0
 };
 
 // Receives a stream of events. Only `event` is required.
@@ -117,4 +124,5 @@ struct event_sink {
     void (*lost)(void *context, uint64_t count);
     // No later event is older than `time_ns`, and every stack so far ends its life.
     void (*sequence_point)(void *context, int64_t time_ns);
+    void (*thread_name)(void *context, uint64_t thread, const char *name);
 };

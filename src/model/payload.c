@@ -10,21 +10,28 @@
 // 0 for a type whose size depends on its value.
 static size_t fixed_size(enum field_type type, unsigned pointer_size)
 {
-    static const uint8_t sizes[] = {[FIELD_BOOL8] = 1, [FIELD_I8] = 1,       [FIELD_U8] = 1,       [FIELD_CHAR16] = 2,
-                                    [FIELD_I16] = 2,   [FIELD_U16] = 2,      [FIELD_BOOL32] = 4,   [FIELD_I32] = 4,
-                                    [FIELD_U32] = 4,   [FIELD_F32] = 4,      [FIELD_I64] = 8,      [FIELD_U64] = 8,
-                                    [FIELD_F64] = 8,   [FIELD_FILETIME] = 8, [FIELD_DECIMAL] = 16, [FIELD_GUID] = 16};
+    static const uint8_t sizes[] = {
+        [FIELD_BOOL8] = 1,    [FIELD_CHAR8] = 1, [FIELD_I8] = 1,     [FIELD_U8] = 1,  [FIELD_CHAR16] = 2,
+        [FIELD_I16] = 2,      [FIELD_U16] = 2,   [FIELD_BOOL32] = 4, [FIELD_I32] = 4, [FIELD_U32] = 4,
+        [FIELD_F32] = 4,      [FIELD_I64] = 8,   [FIELD_U64] = 8,    [FIELD_F64] = 8, [FIELD_FILETIME] = 8,
+        [FIELD_DECIMAL] = 16, [FIELD_GUID] = 16};
     return type == FIELD_POINTER ? pointer_size : type < COUNT_OF(sizes) ? sizes[type] : 0;
+}
+
+static bool lies_elsewhere(enum field_type type)
+{
+    return type == FIELD_NEARBY_ARRAY || type == FIELD_PLACED_ARRAY;
 }
 
 static bool is_array(enum field_type type)
 {
-    return type == FIELD_ARRAY || type == FIELD_COUNTED_ARRAY || type == FIELD_FIXED_ARRAY;
+    return type == FIELD_ARRAY || type == FIELD_COUNTED_ARRAY || type == FIELD_FIXED_ARRAY || lies_elsewhere(type);
 }
 
 struct payload_walk payload_walk(const struct event *event)
 {
     return (struct payload_walk){.bytes = event_payload(event),
+                                 .payload = event_payload(event),
                                  .fields = event->type->fields,
                                  .count = event->type->field_count,
                                  .pointer_size = event->type->pointer_size};
@@ -34,6 +41,7 @@ struct payload_walk payload_walk_inside(const struct payload_value *value)
 {
     bool repeats = is_array(value->field->type);
     return (struct payload_walk){.bytes = value->bytes,
+                                 .payload = value->payload,
                                  .fields = value->field->members,
                                  .count = repeats ? value->length : value->field->member_count,
                                  .repeats = repeats,
@@ -57,13 +65,29 @@ static void skip_inside(struct payload_value *value, struct cursor *bytes)
     }
 }
 
+// Takes the place of an array that lies elsewhere in the payload, and counts the elements there.
+static void follow_place(struct payload_value *value, struct cursor *bytes)
+{
+    size_t offset = cursor_u16(bytes), size = cursor_u16(bytes);
+    struct cursor rest = value->payload;
+    cursor_skip(&rest, offset + (value->field->type == FIELD_NEARBY_ARRAY ? (size_t)(bytes->at - rest.at) : 0));
+    value->bytes = cursor_split(&rest, size);
+    value->length = size;
+    struct payload_walk inside = payload_walk_inside(value);
+    for (struct payload_value element; cursor_left(&inside.bytes) && payload_next(&inside, &element);)
+        continue;
+    value->length = inside.index;
+    if (rest.overrun)
+        cursor_fail(bytes);
+}
+
 bool payload_next(struct payload_walk *walk, struct payload_value *out)
 {
     struct cursor *bytes = &walk->bytes;
     if (walk->index == walk->count || bytes->overrun)
         return false;
     const struct event_field *field = &walk->fields[walk->repeats ? 0 : walk->index];
-    *out = (struct payload_value){.field = field, .pointer_size = walk->pointer_size};
+    *out = (struct payload_value){.field = field, .payload = walk->payload, .pointer_size = walk->pointer_size};
     if (field->type == FIELD_ARRAY)
         out->length = cursor_u16(bytes);
     else if (field->type == FIELD_FIXED_ARRAY)
@@ -72,8 +96,12 @@ bool payload_next(struct payload_walk *walk, struct payload_value *out)
         out->length = walk->counts[field->length];
 
     const uint8_t *start = bytes->at;
-    if (field->type == FIELD_STRUCT || is_array(field->type)) {
+    if (lies_elsewhere(field->type)) {
+        follow_place(out, bytes);
+    } else if (field->type == FIELD_STRUCT || is_array(field->type)) {
         skip_inside(out, bytes);
+    } else if (field->type == FIELD_VARINT || field->type == FIELD_VARUINT) {
+        cursor_varint(bytes);
     } else if (field->type == FIELD_STRING16) {
         cursor_utf16z(bytes);
     } else if (field->type == FIELD_STRING8) {
@@ -83,7 +111,8 @@ bool payload_next(struct payload_walk *walk, struct payload_value *out)
     }
     if (bytes->overrun)
         return false;
-    out->bytes = cursor_over(start, (size_t)(bytes->at - start));
+    if (!lies_elsewhere(field->type))
+        out->bytes = cursor_over(start, (size_t)(bytes->at - start));
     if (!walk->repeats && walk->index < COUNT_OF(walk->counts))
         walk->counts[walk->index] = (uint32_t)payload_value_integer(out);
     walk->index++;
@@ -128,6 +157,12 @@ int64_t payload_value_integer(const struct payload_value *value)
     case FIELD_I64:
     case FIELD_U64:
         return (int64_t)cursor_u64(&c);
+    case FIELD_VARUINT:
+        return (int64_t)cursor_varint(&c);
+    case FIELD_VARINT: {
+        uint64_t zigzag = cursor_varint(&c);
+        return (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+    }
     case FIELD_POINTER:
         return (int64_t)cursor_pointer(&c, value->pointer_size);
     default:
@@ -155,7 +190,8 @@ double payload_value_number(const struct payload_value *value)
     case FIELD_DECIMAL:
         return decimal_value(c);
     case FIELD_U64:
-        return (double)cursor_u64(&c);
+    case FIELD_VARUINT:
+        return (double)(uint64_t)payload_value_integer(value);
     default:
         return (double)payload_value_integer(value);
     }
@@ -179,21 +215,25 @@ void guid_put(struct buffer *out, const struct guid *guid)
     }
 }
 
+static bool is_character_array(const struct event_field *field)
+{
+    return is_array(field->type) && (field->members->type == FIELD_CHAR16 || field->members->type == FIELD_CHAR8);
+}
+
 // Appends a value that JSON spells as a string. Returns false for any other.
 static bool put_textual(const struct payload_value *value, struct buffer *out)
 {
     struct cursor c = value->bytes;
-    switch (value->field->type) {
+    switch ((is_character_array(value->field) ? value->field->members : value->field)->type) {
     case FIELD_STRING16:
         text_put_utf16(out, cursor_utf16z(&c));
         return true;
     case FIELD_CHAR16:
-        text_put_utf16(out, (struct utf16){c.at, 1});
+        text_put_utf16(out, (struct utf16){c.at, cursor_left(&c) / 2});
         return true;
-    case FIELD_ARRAY:
-        if (value->field->members->type == FIELD_CHAR16)
-            text_put_utf16(out, (struct utf16){c.at, value->length});
-        return value->field->members->type == FIELD_CHAR16;
+    case FIELD_CHAR8: // the kernel pads its strings with zeros
+        buffer_put(out, c.at, strnlen((const char *)c.at, cursor_left(&c)));
+        return true;
     case FIELD_STRING8:
         buffer_put(out, c.at, cursor_left(&c) - 1);
         return true;
@@ -235,8 +275,7 @@ static void spelling_deinit(struct spelling *how)
 static bool may_hold_text(const struct event_field *field)
 {
     if (is_array(field->type))
-        return field->members->type == FIELD_CHAR16 || field->members->type == FIELD_U8 ||
-               may_hold_text(field->members);
+        return is_character_array(field) || field->members->type == FIELD_U8 || may_hold_text(field->members);
     return field->type == FIELD_STRING16 || field->type == FIELD_STRING8;
 }
 
@@ -277,7 +316,7 @@ static void value_json(const struct payload_value *value, struct json *json, str
         json_number(json, shortest_float((float)payload_value_number(value)));
     } else if (type == FIELD_F64 || type == FIELD_DECIMAL) {
         json_number(json, payload_value_number(value));
-    } else if (type == FIELD_U64 || type == FIELD_POINTER) {
+    } else if (type == FIELD_U64 || type == FIELD_VARUINT || type == FIELD_POINTER) {
         json_unsigned(json, (uint64_t)payload_value_integer(value));
     } else {
         json_integer(json, payload_value_integer(value));

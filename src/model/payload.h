@@ -6,14 +6,16 @@
 // One field of one event.
 struct payload_value {
     const struct event_field *field;
-    struct cursor bytes; // exactly the value's; for an array, its elements'
-    uint64_t length;     // an array's
+    struct cursor bytes;   // exactly the value's; for an array, its elements'
+    uint64_t length;       // an array's
+    struct cursor payload; // the whole event's, into which a member may point
     uint8_t pointer_size;
 };
 
 // Steps through the fields of an event, the members of a struct or the elements of an array.
 struct payload_walk {
     struct cursor bytes; // `overrun` tells that the payload ended inside a field
+    struct cursor payload;
     const struct event_field *fields;
     uint64_t index, count;
     bool repeats;

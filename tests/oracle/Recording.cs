@@ -19,6 +19,7 @@ static class Recording
             new ClrRundownTraceEventParser(source),
             new ClrPrivateTraceEventParser(source),
             new SampleProfilerTraceEventParser(source),
+            new UniversalSystemTraceEventParser(source),
         ];
         // A parser decodes only the events that somebody has subscribed to.
         foreach (var parser in parsers)

@@ -213,7 +213,7 @@ static void *start(struct trace *trace, const struct view_options *options)
     // A stack's id must not depend on the query, so all are numbered as they come, whichever tables it names.
     bool has_stacks = wants_between(store, SQL_EVENTS, SQL_FRAMES) || sql_store_wants(store, SQL_COMMANDS);
     if (has_stacks)
-        trace_listen(trace, &(struct listener){load, wants_any, number_stack});
+        trace_listen(trace, &(struct listener){load, wants_any, number_stack, .any_process = true});
     if (has_stacks || wants_between(store, SQL_REQUESTS, SQL_COMMANDS)) {
         load->operations = operations_listen(trace, (struct operation_sink){load, add_operation});
         operations_charge_cpu(load->operations);
@@ -222,7 +222,7 @@ static void *start(struct trace *trace, const struct view_options *options)
     if (sql_store_wants(store, SQL_SAMPLES))
         thread_samples_listen(trace, (struct sample_sink){load, add_sample});
     if (sql_store_wants(store, SQL_EVENTS))
-        trace_listen(trace, &(struct listener){load, wants_any, add_event, .ordered = !store->counts_all});
+        trace_listen(trace, &(struct listener){load, wants_any, add_event, .ordered = !store->counts_all, .any_process = true});
     if (sql_store_wants(store, SQL_ALLOCATIONS))
         allocations_listen(trace, (struct sample_sink){load, add_allocation, &load->types});
     if (sql_store_wants(store, SQL_EXCEPTIONS))

@@ -100,8 +100,8 @@ void processes_warn(const struct processes *processes, struct report *report)
         buffer_puts(&main, ", and every other view only ");
         put_process(processes, processes_subject(processes), &main);
     }
-    report_warn(
-        report, "several-processes",
-        "the trace holds %zu processes: %s. `info`, `events`, `stacks` and `cpu` cover them all%s. --process PID chooses one",
-        processes->all.count, buffer_text(&list), buffer_text(&main));
+    report_warn(report, "several-processes",
+                "the trace holds %zu processes: %s. `info`, `events`, `stacks` and `cpu` cover them all%s. --process "
+                "PID chooses one",
+                processes->all.count, buffer_text(&list), buffer_text(&main));
 }

@@ -222,7 +222,8 @@ static void *start(struct trace *trace, const struct view_options *options)
     if (sql_store_wants(store, SQL_SAMPLES))
         thread_samples_listen(trace, (struct sample_sink){load, add_sample});
     if (sql_store_wants(store, SQL_EVENTS))
-        trace_listen(trace, &(struct listener){load, wants_any, add_event, .ordered = !store->counts_all, .any_process = true});
+        trace_listen(
+            trace, &(struct listener){load, wants_any, add_event, .ordered = !store->counts_all, .any_process = true});
     if (sql_store_wants(store, SQL_ALLOCATIONS))
         allocations_listen(trace, (struct sample_sink){load, add_allocation, &load->types});
     if (sql_store_wants(store, SQL_EXCEPTIONS))

@@ -89,7 +89,9 @@ static void add_counts(const struct info *info, struct report *report)
 static struct report *finish(void *state)
 {
     struct report *report = report_create("info", "Recording");
-    add_summary(state, report);
+    const struct info *info = state;
+    add_summary(info, report);
+    recording_add_trigger(&info->trace->recording, info->options->redact, report);
     add_counts(state, report);
     return report;
 }

@@ -86,6 +86,8 @@ extern const struct view requests_view, database_view;
 extern const struct view contention_view, waits_view, exceptions_view, stacks_view, jit_view, startup_view,
     threadpool_view;
 
+extern const struct view trigger_threads_view;
+
 extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
 
 // Those that a user may name. Ends in NULL.

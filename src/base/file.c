@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -129,6 +130,14 @@ struct error *file_create_unlinked(int *out_fd)
     }
     return error_hint(error_errno(ERROR_PARTIAL, errno, "cannot create a temporary file"),
                       "set TMPDIR to a folder that you can write to");
+}
+
+char *file_scratch_name(const char *extension)
+{
+    const char *folder = getenv("TMPDIR");
+    unsigned long long chance = 0;
+    (void)!getrandom(&chance, sizeof chance, GRND_NONBLOCK);
+    return xasprintf("%s/clrlens-%d-%llx.%s", folder && *folder ? folder : "/tmp", getpid(), chance, extension);
 }
 
 bool file_same(const char *a, const char *b)

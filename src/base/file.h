@@ -36,6 +36,9 @@ struct error *file_create_beside(const char *path, int *out_fd, char **out_tempo
 // A file without a name, in TMPDIR or else the first usual place that allows one.
 struct error *file_create_unlinked(int *out_fd);
 
+// A name for a file of ours in TMPDIR or /tmp, which no one else will choose. The caller frees it.
+char *file_scratch_name(const char *extension);
+
 // Whether two paths lead to the same existing file.
 bool file_same(const char *a, const char *b);
 

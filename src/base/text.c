@@ -20,6 +20,14 @@ bool text_has_extension(const char *name, const char *extension)
     return size >= extension_size && text_same(name + size - extension_size, extension);
 }
 
+char *text_trim(char *text)
+{
+    text += strspn(text, " \t");
+    for (size_t size = strlen(text); size && strchr(" \t", text[size - 1]);)
+        text[--size] = 0;
+    return text;
+}
+
 const char *text_basename(const char *path)
 {
     const char *name = path;

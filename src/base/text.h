@@ -23,6 +23,9 @@ bool text_ends_with(const char *text, const char *suffix);
 bool text_same(const char *a, const char *b);
 bool text_has_extension(const char *name, const char *extension);
 
+// Cuts blanks off the end of `text`, and returns it from behind those at its start.
+char *text_trim(char *text);
+
 // What follows the last slash or backslash.
 const char *text_basename(const char *path);
 

@@ -19,6 +19,16 @@ static void record_thread(void *context, const struct thread_account *thread)
               {thread->cpu_ns}, {thread->system_ns});
 }
 
+static void record_memory(struct accounts *accounts)
+{
+    const struct memory_use *use = &accounts->memory.latest;
+    union own_value values[MEMORY_PARTS + 3] = {
+        [MEMORY_PARTS] = {use->gc_committed_bytes}, {use->swapped_bytes}, {use->group_bytes}};
+    for (int part = 0; part < MEMORY_PARTS; part++)
+        values[part].integer = use->parts[part];
+    own_write(accounts->own, OWN_MEMORY, accounts->time_ns, values);
+}
+
 void accounts_record(struct accounts *accounts)
 {
     struct task_stat stat;
@@ -30,4 +40,6 @@ void accounts_record(struct accounts *accounts)
     OWN_WRITE(accounts->own, OWN_RESOURCES, accounts->time_ns, {stat.user_ns + stat.system_ns}, {stat.resident_bytes},
               {group.memory_bytes}, {group.periods}, {group.throttled_periods}, {group.throttled_ns},
               {group.cpu_pressure_ns}, {group.memory_pressure_ns}, {group.io_pressure_ns});
+    if (memory_meter_poll(&accounts->memory, accounts->process, &accounts->cgroup))
+        record_memory(accounts);
 }

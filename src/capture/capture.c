@@ -119,7 +119,8 @@ void capture_abort(struct capture *capture)
 static bool cares(void *context, const struct event_type *type)
 {
     const struct capture *capture = context;
-    return lookout_cares(&capture->lookout, type) || sampler_cares(capture->sampler, type);
+    return lookout_cares(&capture->lookout, type) || sampler_cares(capture->sampler, type) ||
+           (capture->listener.cares && capture->listener.cares(capture->listener.context, type));
 }
 
 static void observe(void *context, const struct event *event)
@@ -127,6 +128,8 @@ static void observe(void *context, const struct event *event)
     struct capture *capture = context;
     if (sampler_cares(capture->sampler, event->type))
         capture->sampler->observe(capture->sampler, event);
+    if (capture->listener.observe)
+        capture->listener.observe(capture->listener.context, event);
     if (!lookout_cares(&capture->lookout, event->type))
         return;
     enum sighting sighting = lookout_observe(&capture->lookout, event);
@@ -149,7 +152,7 @@ static struct error *start_feed(struct capture *capture, size_t index)
         .providers = session->providers.items,
         .provider_count = session->providers.count,
         .buffer_mb = MIN_OF(names ? RUNDOWN_BUFFER_MB : capture->options.buffer_mb, capture->affordable_mb),
-        .rundown_keywords = names ? IPC_USUAL_RUNDOWN : 0,
+        .rundown_keywords = names && !capture->options.without_end_rundown ? IPC_USUAL_RUNDOWN : 0,
         .blocking = capture->options.blocking && !names,
         .without_stacks = session->without_stacks,
     };
@@ -225,7 +228,7 @@ static void on_feed_ended(void *context, struct feed *feed, struct error *err)
         error_destroy(err);
     } else if (!err) {
         enum session_role role = capture->options.plan->sessions[index].role;
-        capture->has_end_rundown |= role == SESSION_NAMES;
+        capture->has_end_rundown |= role == SESSION_NAMES && !capture->options.without_end_rundown;
         if (role != SESSION_EXCEPTIONS || !capture->lookout.in_storm)
             begin_ending(capture, REASON_TARGET_EXITED);
     } else if (!capture->started_ns) {
@@ -440,4 +443,14 @@ struct capture_status capture_status(const struct capture *capture)
         .sampler_pause_ns = capture->site.sampler_pause_ns,
         .reason = capture->reason,
     };
+}
+
+struct own *capture_own(struct capture *capture)
+{
+    return &capture->own;
+}
+
+void capture_record_accounts(struct capture *capture)
+{
+    accounts_record(&capture->accounts);
 }

@@ -9,12 +9,13 @@
 struct capture_options {
     const struct plan *plan;
     struct event_match *stopping_event;
-    int64_t duration_ns; // or 0
-    int64_t timeout_ns;  // for each step that depends on the runtime or on the sink's reader
-    uint32_t buffer_mb;  // for each session, in the target's memory
-    bool force;          // even if that memory is short
-    bool blocking;       // as in ipc_tracing
-    bool resume;         // a runtime that waits at its start
+    int64_t duration_ns;      // or 0
+    int64_t timeout_ns;       // for each step that depends on the runtime or on the sink's reader
+    uint32_t buffer_mb;       // for each session, in the target's memory
+    bool force;               // even if that memory is short
+    bool blocking;            // as in ipc_tracing
+    bool resume;              // a runtime that waits at its start
+    bool without_end_rundown; // the names from the start and from on the way have to do
 };
 
 struct capture_status {
@@ -26,6 +27,7 @@ struct capture_status {
 };
 
 #define REASON_TARGET_EXITED "target-exited"
+#define REASON_TRIGGER "trigger"
 
 // Each comes from the loop. Only `ended` may destroy the capture.
 struct capture_listener {
@@ -34,6 +36,10 @@ struct capture_listener {
     void (*ended)(void *context,
                   struct error *err); // takes over `err`, which is ERROR_PARTIAL if the sink has anything
     struct messenger messenger;
+
+    // Optional, as in feed_listener. `observe` may get other events too.
+    bool (*cares)(void *context, const struct event_type *type);
+    void (*observe)(void *context, const struct event *event);
 };
 
 struct capture;
@@ -49,3 +55,7 @@ void capture_stop(struct capture *capture, const char *reason);
 void capture_abort(struct capture *capture);
 
 struct capture_status capture_status(const struct capture *capture);
+
+// For adding events to the recording.
+struct own *capture_own(struct capture *capture);
+void capture_record_accounts(struct capture *capture);

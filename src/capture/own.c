@@ -46,6 +46,26 @@ static const struct {
     [OWN_NOTICE] = {"Notice", {{"Code", FIELD_STRING16}, {"Message", FIELD_STRING16}}},
     [OWN_RECORDING_ENDED] = {"RecordingEnded",
                              {{"Reason", FIELD_STRING16}, {"Complete", FIELD_BOOL32}, {"SamplerPauseNs", FIELD_U64}}},
+    [OWN_TRIGGERED] = {"Triggered",
+                       {{"Role", FIELD_STRING16}, {"Condition", FIELD_STRING16}, {"Evidence", FIELD_STRING16}}},
+    [OWN_THREAD_STACK] =
+        {"ThreadStack",
+         {{"ThreadId", FIELD_U32}, {"Name", FIELD_STRING16}, {"State", FIELD_STRING16}, {"CpuNs", FIELD_U64}}},
+    [OWN_MEMORY] = {"Memory",
+                    {
+                        {"GcHeapBytes", FIELD_U64},
+                        {"CodeBytes", FIELD_U64},
+                        {"StackBytes", FIELD_U64},
+                        {"NativeBytes", FIELD_U64},
+                        {"MappedFileBytes", FIELD_U64},
+                        {"TmpfsBytes", FIELD_U64},
+                        {"PageCacheBytes", FIELD_U64},
+                        {"KernelBytes", FIELD_U64},
+                        {"OtherProcessBytes", FIELD_U64},
+                        {"GcCommittedBytes", FIELD_U64},
+                        {"SwappedBytes", FIELD_U64},
+                        {"GroupBytes", FIELD_U64},
+                    }},
 };
 
 void own_deinit(struct own *own)
@@ -78,17 +98,30 @@ static void put_value(struct buffer *out, enum field_type type, union own_value 
     }
 }
 
-void own_write(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values)
+static struct cursor encode(struct own *own, enum own_event which, const union own_value *values)
 {
     if (!own->type_ids[which])
         own->type_ids[which] = define(own, which);
     own->payload.size = 0;
     for (const struct event_field *field = layouts[which].fields; field->name; field++)
         put_value(&own->payload, field->type, *values++);
+    return cursor_over(own->payload.data, own->payload.size);
+}
 
-    struct cursor payload = cursor_over(own->payload.data, own->payload.size);
+void own_write(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values)
+{
+    struct cursor payload = encode(own, which, values);
     if (which == OWN_RECORDING_STARTED)
         recorder_add_ahead(own->recorder, own->type_ids[which], payload);
     else
         recorder_add_payload(own->recorder, own->type_ids[which], time_ns, payload);
+}
+
+void own_write_with_stack(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values,
+                          struct event_stack *stack)
+{
+    struct cursor payload = encode(own, which, values);
+    struct event event = {
+        .stack = stack, .payload = payload.at, .payload_size = (uint32_t)cursor_left(&payload), .thread = OWN_THREAD};
+    recorder_add(own->recorder, own->type_ids[which], time_ns, &event);
 }

@@ -12,7 +12,7 @@ union own_value {
 
 struct own {
     struct recorder *recorder;
-    uint32_t type_ids[OWN_RECORDING_ENDED + 1];
+    uint32_t type_ids[OWN_EVENT_LIMIT];
     struct buffer payload;
 };
 
@@ -21,3 +21,7 @@ void own_deinit(struct own *own);
 // `values` follow the order of the event's fields. OWN_RECORDING_STARTED goes ahead of everything, whatever its time.
 void own_write(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values);
 #define OWN_WRITE(own, which, time_ns, ...) own_write(own, which, time_ns, (const union own_value[]){__VA_ARGS__})
+
+// Microsoft's topN charges the stack with the time until our next event, so have one without a stack come right behind.
+void own_write_with_stack(struct own *own, enum own_event which, int64_t time_ns, const union own_value *values,
+                          struct event_stack *stack);

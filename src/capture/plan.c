@@ -76,6 +76,19 @@ static struct error *wish_for_keywords(struct wishes *wishes, const struct plan_
     return wish(wishes, provider);
 }
 
+// The user's own arguments for a provider come first.
+static struct error *wish_for_needs(struct wishes *wishes, const struct provider_list *needs)
+{
+    array_each (need, needs) {
+        const struct provider *given = providers_find(&wishes->others, need->name);
+        struct provider provider = *need;
+        provider.arguments = given && given->arguments ? NULL : provider.arguments;
+        TRY(text_equal(need->name, RUNTIME_PROVIDER) ? wish(wishes, provider)
+                                                     : providers_add(&wishes->stackless, provider));
+    }
+    return NULL;
+}
+
 // An EventSource has one set of arguments for all its sessions, so it goes into one: with stacks, if anyone wants them.
 static struct error *settle_stackless(struct wishes *wishes)
 {
@@ -104,6 +117,8 @@ static struct error *gather_wishes(struct plan *plan, struct wishes *wishes, con
         TRY(wish_for_keywords(wishes, request));
     if (by_hand)
         plan->view = NULL;
+    if (request->needs)
+        TRY(wish_for_needs(wishes, request->needs));
     return settle_stackless(wishes);
 }
 

@@ -15,7 +15,8 @@ struct plan_request {
     const char *profiles;  // separated by commas
     const char *providers; // as providers_parse takes them
     const char *runtime_keywords, *runtime_level;
-    bool without_names; // no rundown, and no events that only serve to name frames
+    const struct provider_list *needs; // of triggers, beside all that; or NULL. Their text is borrowed
+    bool without_names;                // no rundown, and no events that only serve to name frames
 
     // For CPU samples.
     enum sampler_choice sampler;

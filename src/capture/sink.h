@@ -26,6 +26,16 @@ static inline void sink_destroy(struct sink *sink)
 // had the name is then renamed with its time, and `messenger` hears of it.
 struct error *sink_create_file(const char *path, const struct messenger *messenger, struct sink **out);
 
+// The same, but it has no name until sink_publish, and is removed without that.
+struct error *sink_create_draft(const char *path, const struct messenger *messenger, struct sink **out);
+struct error *sink_publish(struct sink *draft, bool replaces);
+
+// Of a file or a draft, for reading it, until it has finished.
+int sink_descriptor(const struct sink *file);
+
+// A name that no file has, with that time before its extension. The caller frees it.
+char *sink_dated_name(const char *path, int64_t unix_ns);
+
 // Renames a file that holds anything, so that `path` is free: trace.nettrace becomes trace.20250301-123005.nettrace.
 struct error *sink_set_aside(const char *path, const struct messenger *messenger);
 

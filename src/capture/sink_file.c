@@ -16,17 +16,18 @@ struct file_sink {
     struct sink sink;
     struct messenger messenger;
     char *path;
-    char *temporary; // until the first write
+    char *temporary; // until it is published
     int fd;
+    bool is_draft;
 };
 
-static char *dated_name(const char *path, time_t modified)
+char *sink_dated_name(const char *path, int64_t unix_ns)
 {
     const char *base = text_basename(path);
     const char *dot = memrchr(base, '.', output_uncompressed_length(base));
     const char *extension = dot && dot != base ? dot : base + output_uncompressed_length(base);
     char stamp[32];
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&modified, &(struct tm){0}));
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&(time_t){unix_ns / NS_PER_SECOND}, &(struct tm){0}));
 
     char *name = xasprintf("%.*s.%s%s", (int)(extension - path), path, stamp, extension);
     for (int copy = 2; lstat(name, &(struct stat){0}) == 0; copy++) {
@@ -41,7 +42,7 @@ struct error *sink_set_aside(const char *path, const struct messenger *messenger
     struct stat status;
     if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
         return NULL;
-    AUTO_FREE char *name = dated_name(path, status.st_mtime);
+    AUTO_FREE char *name = sink_dated_name(path, status.st_mtime * NS_PER_SECOND);
     if (rename(path, name) < 0)
         return error_hint(error_errno(ERROR_INPUT, errno, "cannot move the earlier %s out of the way", path),
                           "choose another name with --output");
@@ -71,9 +72,11 @@ static int write_at(int fd, const char *data, size_t size, uint64_t offset)
     return 0;
 }
 
-static struct error *publish(struct file_sink *file)
+struct error *sink_publish(struct sink *draft, bool replaces)
 {
-    TRY(sink_set_aside(file->path, &file->messenger));
+    struct file_sink *file = (struct file_sink *)draft;
+    if (!replaces)
+        TRY(sink_set_aside(file->path, &file->messenger));
     if (rename(file->temporary, file->path) < 0)
         return error_errno(ERROR_INPUT, errno, "cannot create %s", file->path);
     free(STEAL(file->temporary));
@@ -92,8 +95,8 @@ static struct error *file_write(struct sink *sink, struct buffer *blocks)
         (void)!ftruncate(file->fd, (off_t)sink->size);
         return file_write_error(errnum, file->path);
     }
-    if (file->temporary)
-        TRY(publish(file));
+    if (file->temporary && !file->is_draft)
+        TRY(sink_publish(sink, false));
     sink->size = old_tag + blocks->size + 1;
     sink->nearly_full = is_nearly_full(file->fd);
     return NULL;
@@ -126,4 +129,16 @@ struct error *sink_create_file(const char *path, const struct messenger *messeng
     *file = (struct file_sink){{file_write, file_finish, file_destroy}, *messenger, xstrdup(path), temporary, fd};
     *out = &file->sink;
     return NULL;
+}
+
+struct error *sink_create_draft(const char *path, const struct messenger *messenger, struct sink **out)
+{
+    TRY(sink_create_file(path, messenger, out));
+    ((struct file_sink *)*out)->is_draft = true;
+    return NULL;
+}
+
+int sink_descriptor(const struct sink *file)
+{
+    return ((const struct file_sink *)file)->fd;
 }

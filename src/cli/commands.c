@@ -28,6 +28,13 @@ static const struct command counters_command = {
         },
 };
 
+static const struct command stack_command = {
+    .name = "stack",
+    .summary = "print every thread's stack, as dotnet-stack does",
+    .subcommands =
+        (const struct command *const[]){&stack_report_command, &ps_command, &stack_symbolicate_command, NULL},
+};
+
 static const struct command gcdump_command = {
     .name = "gcdump",
     .summary = "take snapshots of a heap, as dotnet-gcdump does",
@@ -52,6 +59,7 @@ const struct command clrlens_command = {
             &query_command,
             &trace_command,
             &counters_command,
+            &stack_command,
             &gcdump_command,
             NULL,
         },

@@ -8,13 +8,14 @@
 #include "cli/console.h"
 #include "cli/gcdump_console.h"
 #include "cli/target_options.h"
+#include "cli/trigger_options.h"
 #include "jobs/heap_file.h"
 
 struct collect_args {
     struct target_args target;
     struct heap_snapshot_options snapshot;
     const char *output;
-    int64_t every_ns, repeat;
+    struct trigger_args trigger;
     bool retry, verbose;
 };
 
@@ -31,13 +32,6 @@ static const struct option_spec options[] = {
     {"retry", 0, OPTION_FLAG, FIELD(retry), NULL,
      "try again with a larger buffer if events were lost; --retry:false never pauses twice"},
     {"verbose", 'v', OPTION_FLAG, FIELD(verbose), NULL, "tell what the snapshot holds, and how it was taken"},
-    {0},
-};
-
-static const struct option_spec series_options[] = {
-    {"every", 0, OPTION_DURATION, FIELD(every_ns), "DURATION",
-     "take one this often, each into a file named by its time"},
-    {"repeat", 0, OPTION_INTEGER, FIELD(repeat), "N", "stop after N snapshots", .min = 1, .max = INT32_MAX},
     {0},
 };
 
@@ -65,7 +59,7 @@ static char *timed_name(const char *output, pid_t pid, unsigned copy)
 
 static char *choose_name(const struct collect_args *args, pid_t pid)
 {
-    if (args->output && args->repeat == 1 && !is_folder(args->output))
+    if (args->output && !rounds_are_series(&args->trigger.rounds) && !is_folder(args->output))
         return heap_file_name(args->output);
     for (unsigned copy = 0;; copy++) {
         char *name = timed_name(args->output, pid, copy);
@@ -103,15 +97,16 @@ static struct error *collect_series(struct gcdump_console *console, const struct
     SCOPED(buffer) struct buffer paths = {0};
     struct error *err = NULL;
     int64_t taken = 0;
-    while (!console->is_stopped) {
-        int64_t start_ns = clock_monotonic_ns();
-        err = collect_one(console, args, &paths, call);
-        if (err || ++taken == args->repeat)
-            break;
-        console_line("The next is due %s after this one began. Ctrl+C or SIGTERM stops.",
-                     format_duration(args->every_ns).text);
-        gcdump_console_wait(console, start_ns + args->every_ns);
+    for (bool is_due = true; !err && is_due; taken += is_due && !err) {
+        err = gcdump_console_wait(console, &args->trigger.rounds, args->target.spec.timeout_ns, &is_due);
+        if (is_due)
+            err = collect_one(console, args, &paths, call);
     }
+    if (!err && !taken)
+        err = error_create(ERROR_UNREACHABLE, "%s before a snapshot was taken",
+                           console->process_exited ? "the process exited" : "stopped");
+    else if (!err && console->process_exited)
+        console_note("the process has exited");
     if (paths.size)
         console_line("Next: clrlens %s%s", taken > 1 ? "diff" : "report", buffer_text(&paths));
     if (err && taken)
@@ -119,13 +114,10 @@ static struct error *collect_series(struct gcdump_console *console, const struct
     return err;
 }
 
-static struct error *check_series(struct collect_args *args)
+static struct error *check_series(const struct collect_args *args)
 {
-    if (args->repeat > 1 && args->every_ns <= 0)
-        return error_hint(error_create(ERROR_INPUT, "--repeat needs to know when"), "add --every, such as --every 5m");
-    if (!args->repeat && args->every_ns <= 0)
-        args->repeat = 1;
-    if (args->repeat != 1 && args->output && file_is_stream(args->output))
+    TRY(rounds_check(&args->trigger.rounds, false));
+    if (rounds_are_series(&args->trigger.rounds) && args->output && file_is_stream(args->output))
         return error_hint(error_create(ERROR_INPUT, "several snapshots cannot share one stream"),
                           "give --output a file's name or a folder");
     return NULL;
@@ -138,6 +130,9 @@ static struct error *run(void *arguments, struct invocation *call)
     args->snapshot.never_retries = !args->retry;
     if (args->snapshot.timeout_ns > 0)
         args->target.spec.timeout_ns = args->snapshot.timeout_ns;
+    SCOPED(conditions) struct conditions start_when = {0};
+    args->trigger.rounds.start_when = &start_when;
+    TRY(trigger_parse_conditions(args->trigger.start_when, "--start-when", &start_when));
     TRY(check_series(args));
     TRY(target_args_resolve(&args->target, call, &spec));
     SCOPED(gcdump_console) struct gcdump_console console = {0};
@@ -150,14 +145,16 @@ const struct command gcdump_collect_command = {
     .summary = "take a snapshot of a process's heap",
     .groups = (const struct option_group[]){{"Process", target_choice_options, FIELD(target)},
                                             {"Snapshot", options},
-                                            {"Unattended", series_options},
+                                            {"Unattended", trigger_options, FIELD(trigger)},
                                             {0}},
     .details =
         "The process is paused for a full collection and a walk of its heap: about a second for 5 million objects.\n"
-        "\n"
+        "\n" TRIGGER_HELP "\n"
         "  clrlens gcdump collect -p 4312 -o before.gcdump\n"
-        "  clrlens gcdump collect -n Orders.Api --every 5m --repeat 3\n",
+        "  clrlens gcdump collect -n Orders.Api --every 5m --repeat 3\n"
+        "  clrlens gcdump collect -n Orders.Api --start-when 'memory>70%'\n",
     .args_size = sizeof(struct collect_args),
-    .defaults = &(const struct collect_args){.target = TARGET_ARGS_DEFAULTS, .retry = true},
+    .defaults =
+        &(const struct collect_args){.target = TARGET_ARGS_DEFAULTS, .trigger = TRIGGER_ARGS_DEFAULTS, .retry = true},
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/trigger_options.h"
 
 static void on_signal(void *context)
 {
@@ -45,6 +46,7 @@ struct error *gcdump_console_init(struct gcdump_console *console, const struct t
 
 void gcdump_console_deinit(struct gcdump_console *console)
 {
+    rounds_destroy(console->rounds);
     target_destroy(console->target);
     interrupts_destroy(console->interrupts);
     loop_destroy(console->loop);
@@ -92,18 +94,41 @@ struct error *gcdump_console_take(struct gcdump_console *console, const struct h
     return *out ? NULL : error_create(ERROR_PARTIAL, "the snapshot was stopped before it was whole, and is not kept");
 }
 
-static void on_time(void *loop)
+static void on_waiting(void *context, int64_t delay_ns)
 {
-    loop_quit(loop);
+    struct gcdump_console *console = context;
+    trigger_tell_waiting(console->conditions, &console->runtime->process, delay_ns);
 }
 
-void gcdump_console_wait(struct gcdump_console *console, int64_t until_ns)
+static void on_due(void *context, const struct condition *condition, const char *evidence)
 {
-    struct watch *timer = watch_timer(console->loop, on_time, console->loop);
-    int64_t left_ns = until_ns - clock_monotonic_ns();
-    watch_schedule(timer, MAX_OF(left_ns, 0));
-    loop_run(console->loop);
-    watch_destroy(timer);
+    struct gcdump_console *console = context;
+    if (condition)
+        trigger_tell_fired(condition, evidence);
+    console->is_due = true;
+    loop_quit(console->loop);
+}
+
+static void on_rounds_ended(void *context, struct error *err, bool process_exited)
+{
+    ((struct gcdump_console *)context)->process_exited = process_exited;
+    on_failed(context, err);
+}
+
+struct error *gcdump_console_wait(struct gcdump_console *console, const struct rounds_options *options,
+                                  int64_t timeout_ns, bool *out_is_due)
+{
+    struct rounds_listener listener = {console, on_waiting, on_due, on_rounds_ended, {console_deliver}};
+    console->conditions = options->start_when;
+    console->is_due = false;
+    if (console->rounds)
+        rounds_next(console->rounds);
+    else
+        console->rounds = rounds_create(console->loop, console->runtime, options, timeout_ns, &listener);
+    if (!console->is_stopped)
+        loop_run(console->loop);
+    *out_is_due = console->is_due;
+    return STEAL(console->failure);
 }
 
 void gcdump_console_describe(const struct heap_graph *graph)

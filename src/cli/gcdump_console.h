@@ -1,5 +1,6 @@
 // Takes heap snapshots for a user at a console: one step after another, with progress, and with signals that stop it.
 #pragma once
+#include "capture/triggers/rounds.h"
 #include "cli/interrupts.h"
 #include "jobs/heap_snapshot.h"
 
@@ -11,6 +12,9 @@ struct gcdump_console {
     struct loop *loop;
     struct interrupts *interrupts;
     struct target *target;
+    struct rounds *rounds;
+    const struct conditions *conditions;
+    bool is_due, process_exited;
     struct heap_graph *graph;
     struct error *failure;
 };
@@ -22,8 +26,10 @@ void gcdump_console_deinit(struct gcdump_console *console);
 struct error *gcdump_console_take(struct gcdump_console *console, const struct heap_snapshot_options *options,
                                   struct heap_graph **out);
 
-// Until that time on the monotonic clock, or a signal.
-void gcdump_console_wait(struct gcdump_console *console, int64_t until_ns);
+// Waits until the next snapshot of a series is due. `*out_is_due` is false if none will be. The first call's options
+// hold.
+struct error *gcdump_console_wait(struct gcdump_console *console, const struct rounds_options *options,
+                                  int64_t timeout_ns, bool *out_is_due);
 
 // For --verbose.
 void gcdump_console_describe(const struct heap_graph *graph);

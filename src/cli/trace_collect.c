@@ -3,14 +3,19 @@
 #include "cli/commands.h"
 #include "cli/record_console.h"
 #include "cli/target_options.h"
+#include "cli/trigger_options.h"
 
 struct collect_args {
     struct target_args target;
     struct record_options record;
+    struct trigger_args trigger;
+    struct text_list stop_when;
     enum convert_format format;
     enum { BUFFERING_DROP, BUFFERING_BLOCK } buffering;
     bool rundown;
 };
+
+enum { SMALLEST_RING = 100000 };
 
 #define FIELD(name) offsetof(struct collect_args, name)
 
@@ -31,7 +36,7 @@ static const struct option_spec what_options[] = {
     {"sampler", 0, OPTION_CHOICE, FIELD(record.request.sampler), NULL,
      "the source of CPU samples; auto takes the kernel's where that is allowed", .choices = samplers},
     {"frequency", 0, OPTION_INTEGER, FIELD(record.request.frequency_hz), "HZ",
-     "the kernel's samples for each second of CPU time (499)", .min = 1, .max = 10000},
+     "the kernel's samples for each second of CPU time (499; 99 with --last or --max-size)", .min = 1, .max = 10000},
     {"rundown", 0, OPTION_FLAG, FIELD(rundown), NULL, "record the names of methods; --rundown:false leaves them out"},
     {0},
 };
@@ -46,6 +51,15 @@ static const struct option_spec when_options[] = {
      "only at one with these values"},
     {"resume-runtime", 0, OPTION_FLAG, FIELD(record.resume), NULL,
      "let a runtime go on that waits at its start; --resume-runtime:false leaves it waiting"},
+    {0},
+};
+
+static const struct option_spec flight_options[] = {
+    {"stop-when", 0, OPTION_LIST, FIELD(stop_when), "CONDITION", "stop at this, and add every thread's stack"},
+    {"after", 0, OPTION_DURATION, FIELD(record.after_ns), "DURATION", "go on for this long after the trigger"},
+    {"last", 0, OPTION_DURATION, FIELD(record.ring.last_ns), "DURATION",
+     "keep only this much from before the stop; SIGUSR1 saves a copy and goes on"},
+    {"max-size", 0, OPTION_SIZE, FIELD(record.ring.max_bytes), "SIZE", "likewise keep only the latest 20MB, 1GiB"},
     {0},
 };
 
@@ -70,7 +84,17 @@ static struct error *run(void *arguments, struct invocation *call)
 {
     const struct collect_args *args = arguments;
     struct record_options options = args->record;
+    SCOPED(conditions) struct conditions start_when = {0}, stop_when = {0};
     TRY(target_args_resolve(&args->target, call, &options.target));
+    TRY(trigger_parse_conditions(args->trigger.start_when, "--start-when", &start_when));
+    TRY(trigger_parse_conditions(args->stop_when, "--stop-when", &stop_when));
+    options.rounds = args->trigger.rounds;
+    options.rounds.start_when = &start_when;
+    options.stop_when = &stop_when;
+    if (options.ring.max_bytes && options.ring.max_bytes < SMALLEST_RING)
+        return error_hint(
+            error_create(ERROR_INPUT, "--max-size %s holds next to nothing", format_size(options.ring.max_bytes).text),
+            "give it a unit, as in --max-size 20MB");
     if (args->format != CONVERT_NETTRACE && file_is_stream(options.path))
         return error_hint(error_create(ERROR_INPUT, "--format %s needs the trace in a file", formats[args->format]),
                           "or pipe it: | clrlens trace convert - --format %s -o -", formats[args->format]);
@@ -83,6 +107,7 @@ static struct error *run(void *arguments, struct invocation *call)
 static const struct collect_args defaults = {
     .target = TARGET_ARGS_DEFAULTS,
     .record = {.path = "trace.nettrace", .buffer_mb = 256, .resume = true},
+    .trigger = TRIGGER_ARGS_DEFAULTS,
     .rundown = true,
 };
 
@@ -96,14 +121,17 @@ const struct command trace_collect_command = {
             {"A launched command", target_launch_options, FIELD(target)},
             {"What to record", what_options},
             {"Start and stop", when_options},
+            {"Triggers and the flight recorder", trigger_options, FIELD(trigger)},
+            {NULL, flight_options},
             {"Output", where_options},
             {0},
         },
     .details = "Enter, Ctrl+C or SIGTERM stops the recording; a second signal stops it at once. The file is valid\n"
                "whenever it ends, even in a crash.\n"
-               "\n"
+               "\n" TRIGGER_HELP "\n"
                "  clrlens trace collect -p 4312 --duration 30s\n"
                "  clrlens trace collect -n Orders.Api --profile gc-verbose -o gc.nettrace.gz\n"
+               "  clrlens trace collect -n Orders.Api --last 30s --stop-when 'request>2s'\n"
                "  clrlens trace collect -- dotnet run -c Release\n",
     .args_size = sizeof(struct collect_args),
     .defaults = &defaults,

@@ -113,6 +113,10 @@ void recording_note(struct recording *recording, const struct event *event)
             *array_push(&recording->notices) =
                 (struct warning){field_text(recording, event, "Code"), field_text(recording, event, "Message")};
         break;
+    case EVENT_TRIGGERED:
+        recording->trigger = field_text(recording, event, "Condition");
+        recording->trigger_evidence = field_text(recording, event, "Evidence");
+        break;
     case EVENT_RECORDING_ENDED:
         recording->end_reason = field_text(recording, event, "Reason");
         recording->ended_cleanly = payload_integer(event, "Complete");
@@ -126,6 +130,13 @@ const char *recording_thread_name(const struct recording *recording, uint64_t th
 {
     uint32_t name = (uint32_t)map_get(&recording->thread_names, thread);
     return name ? interner_text(&recording->text, name) : NULL;
+}
+
+void recording_add_trigger(const struct recording *recording, bool redact, struct report *report)
+{
+    report_add_field(report, "trigger", "Trigger", UNIT_TEXT, value_text(recording->trigger));
+    report_add_field(report, "trigger_evidence", "Because", UNIT_TEXT,
+                     value_text(redact ? NULL : recording->trigger_evidence));
 }
 
 void recording_name_thread(struct recording *recording, uint64_t thread, const char *name)

@@ -18,7 +18,8 @@ struct recording {
     double cpu_quota;
     uint64_t memory_limit;
     const char *end_reason;
-    bool has_begun, ended_cleanly; // of the latest of several recordings
+    bool has_begun, ended_cleanly;          // of the latest of several recordings
+    const char *trigger, *trigger_evidence; // the last condition that held
     ARRAY(struct warning) notices;
 
     struct map thread_names; // thread -> id in `text`
@@ -33,6 +34,9 @@ void recording_note(struct recording *recording, const struct event *event);
 const char *recording_thread_name(const struct recording *recording, uint64_t thread);
 
 void recording_name_thread(struct recording *recording, uint64_t thread, const char *name);
+
+// Adds the fields `trigger` and `trigger_evidence`. The latter may name a request's path.
+void recording_add_trigger(const struct recording *recording, bool redact, struct report *report);
 
 bool recording_has_profile(const struct recording *recording, const char *name);
 

@@ -1,17 +1,21 @@
 #include "jobs/record.h"
 
-#include <signal.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/file.h"
-#include "base/input.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/own.h"
+#include "capture/triggers/tripwire.h"
+#include "jobs/trace_file.h"
+#include "jobs/visit.h"
 
-// For a launched command to end in good order.
-#define GRACE_NS (5 * NS_PER_SECOND)
+// One trace, from its beginning until the next one's.
+struct take {
+    struct trace_file file;
+    struct capture *capture;
+    struct tripwire *tripwire;
+    int64_t unix_ns; // of its latest trigger, or else of its beginning
+    bool has_ended;  // its capture
+};
 
 struct record {
     struct loop *loop;
@@ -19,182 +23,300 @@ struct record {
     struct record_listener listener;
     struct plan plan;
     struct event_match stopping_event;
-    char *path;
-    uint64_t packed_size;
-    struct sink *sink;
-    struct target *target;
+    struct visit *visit;
     struct runtime *runtime;
-    struct capture *capture;
-    struct watch *nudge, *grace;
-
-    bool over;     // nothing more will be recorded
-    bool unwanted; // a launched command is to end with the recording
-    bool command_runs, command_signalled, done;
-    int exit_code; // of a command that ended by itself, or -1
-    struct error *failure;
+    struct rounds *rounds;
+    struct take take;
+    struct watch *nudge;
+    unsigned completed; // traces
+    bool lost_process;
+    struct error *failure; // the first
 };
 
-static void kill_command(void *context)
+static void take_deinit(struct take *take)
 {
-    struct record *record = context;
-    record->command_signalled = true;
-    target_signal_command(record->target, SIGKILL);
+    tripwire_destroy(take->tripwire);
+    capture_destroy(take->capture);
+    trace_file_deinit(&take->file);
+    *take = (struct take){0};
 }
 
-// Decides what comes next, whenever something has ended.
-static void settle(void *context)
+static void keep_failure(struct record *record, struct error *err)
 {
-    struct record *record = context;
-    if (!record->over || record->done)
-        return;
-    if (!record->command_runs) {
-        record->done = true;
-        watch_enable(record->grace, false);
-        record->listener.done(record->listener.context, STEAL(record->failure));
-    } else if (record->unwanted && !record->command_signalled) {
-        record->command_signalled = true;
-        target_signal_command(record->target, SIGTERM);
-        watch_schedule(record->grace, GRACE_NS);
-    }
-}
-
-static void end_recording(struct record *record, struct error *err)
-{
-    if (record->over)
+    if (record->failure)
         error_destroy(err);
     else
         record->failure = err;
-    record->over = true;
+}
+
+static bool has_stop_conditions(const struct record *record)
+{
+    return record->options.stop_when->all.count;
+}
+
+static bool has_start_conditions(const struct record *record)
+{
+    return record->options.rounds.start_when->all.count;
+}
+
+// Once the capture and its tripwire have both ended.
+static void end_take(void *context)
+{
+    struct record *record = context;
+    bool is_complete = !record->failure && record_status(record).bytes;
+    if (is_complete && rounds_are_series(&record->options.rounds) && record->listener.completed) {
+        keep_failure(record, record->listener.completed(record->listener.context));
+        take_deinit(&record->take);
+    }
+    record->completed += is_complete;
+    if (record->failure || record->lost_process)
+        rounds_stop(record->rounds);
+    rounds_next(record->rounds);
+}
+
+static void tell_waiting(const struct record *record, const struct conditions *conditions, int64_t delay_ns)
+{
+    if (record->listener.waiting)
+        record->listener.waiting(record->listener.context, conditions, &record->runtime->process, delay_ns);
+}
+
+static void tell_fired(struct record *record, const struct condition *condition, const char *evidence)
+{
+    record->take.unix_ns = clock_unix_ns();
+    if (condition && record->listener.fired)
+        record->listener.fired(record->listener.context, condition, evidence);
+}
+
+static void on_armed(void *context)
+{
+    struct record *record = context;
+    tell_waiting(record, record->options.stop_when, 0);
+}
+
+static void on_tripped(void *context, const struct condition *condition, const char *evidence)
+{
+    struct record *record = context;
+    if (record->take.file.is_ring)
+        ring_hold(record->take.file.sink, recorder_now_ns(capture_own(record->take.capture)->recorder));
+    tell_fired(record, condition, evidence);
+}
+
+static void on_tripwire_ended(void *context, struct error *err)
+{
+    struct record *record = context;
+    tripwire_destroy(STEAL(record->take.tripwire));
+    if (err && record_status(record).bytes)
+        err->kind = ERROR_PARTIAL;
+    keep_failure(record, err);
     watch_schedule(record->nudge, 0);
 }
 
-static void on_failed(void *context, struct error *err)
+static bool cares(void *context, const struct event_type *type)
+{
+    return conditions_care(((const struct record *)context)->options.stop_when, type);
+}
+
+static void observe(void *context, const struct event *event)
+{
+    struct tripwire *tripwire = ((struct record *)context)->take.tripwire;
+    if (tripwire)
+        tripwire_observe(tripwire, event);
+}
+
+// Without a condition to start it, the next trace begins at once, so that it has the time before its trigger.
+static void on_capture_started(void *context)
 {
     struct record *record = context;
-    record->unwanted = true;
-    end_recording(record, err);
+    const struct record_options *given = &record->options;
+    record->listener.started(record->listener.context, record->runtime);
+    if (!has_stop_conditions(record))
+        return;
+    int64_t delay_ns = record->completed && !has_start_conditions(record) ? given->rounds.cooldown_ns : 0;
+    struct tripwire_options options = {given->stop_when, delay_ns, given->after_ns, given->target.timeout_ns};
+    struct tripwire_listener listener = {record, on_armed, on_tripped, on_tripwire_ended, record->listener.messenger};
+    record->take.tripwire = tripwire_create(record->loop, record->runtime, record->take.capture, &options, &listener);
+    if (delay_ns)
+        tell_waiting(record, given->stop_when, delay_ns);
 }
 
 static void on_capture_ended(void *context, struct error *err)
 {
     struct record *record = context;
-    record->unwanted |= !text_equal(capture_status(record->capture).reason, REASON_TARGET_EXITED);
-    end_recording(record, err);
+    record->take.has_ended = true;
+    record->lost_process = text_equal(capture_status(record->take.capture).reason, REASON_TARGET_EXITED);
+    record->runtime->unborn = false;
+    keep_failure(record, err);
+    if (record->take.tripwire)
+        tripwire_stop(record->take.tripwire);
+    else
+        watch_schedule(record->nudge, 0);
 }
 
-static void on_capture_started(void *context)
+static struct error *open_file(struct record *record)
 {
-    struct record *record = context;
-    record->listener.started(record->listener.context, &record->runtime->process);
+    take_deinit(&record->take);
+    return trace_file_init(&record->take.file, record->loop, record->options.path, record->options.ring,
+                           &record->listener.messenger);
 }
 
-static void on_found(void *context, struct runtime *runtime)
+static struct error *begin_take(struct record *record)
 {
-    struct record *record = context;
     const struct record_options *given = &record->options;
+    if (!record->take.file.sink || record->take.capture)
+        TRY(open_file(record));
     struct capture_options options = {
         .plan = &record->plan,
         .stopping_event = &record->stopping_event,
-        .duration_ns = given->duration_ns,
+        .duration_ns = given->after_ns && !has_stop_conditions(record) ? given->after_ns : given->duration_ns,
         .timeout_ns = given->target.timeout_ns,
         .buffer_mb = (uint32_t)given->buffer_mb,
         .force = given->force,
         .blocking = given->blocking,
         .resume = given->resume,
+        .without_end_rundown = record->take.file.is_ring,
     };
-    struct capture_listener listener = {record, on_capture_started, on_capture_ended, record->listener.messenger};
-    record->runtime = runtime;
-    plan_suit_runtime(&record->plan, runtime->process.runtime);
-    struct error *err =
-        record->over ? NULL
-                     : capture_create(record->loop, runtime, record->sink, &options, &listener, &record->capture);
-    if (err)
-        on_failed(record, err);
+    struct capture_listener listener = {
+        record, on_capture_started, on_capture_ended, record->listener.messenger, cares, observe,
+    };
+    return capture_create(record->loop, record->runtime, record->take.file.sink, &options, &listener,
+                          &record->take.capture);
 }
 
-static void on_command_ended(void *context, int exit_code)
+static void on_round(void *context, const struct condition *condition, const char *evidence)
 {
     struct record *record = context;
-    record->command_runs = false;
-    if (!record->unwanted)
-        record->exit_code = exit_code;
-    if (record->capture) // the app may outlive a script that started it, and is then recorded to its own end
+    keep_failure(record, begin_take(record));
+    tell_fired(record, condition, evidence);
+    if (!record->take.capture)
         watch_schedule(record->nudge, 0);
-    else
-        end_recording(record,
-                      error_hint(error_create(ERROR_UNREACHABLE,
-                                              "the command ended with code %d, and had started no .NET app", exit_code),
-                                 "--show-child-io shows what it printed"));
+    else if (condition)
+        OWN_WRITE(capture_own(record->take.capture), OWN_TRIGGERED, 0, {.text = "start"}, {.text = condition->text},
+                  {.text = evidence});
+}
+
+static void on_waiting(void *context, int64_t delay_ns)
+{
+    struct record *record = context;
+    tell_waiting(record, record->options.rounds.start_when, delay_ns);
+}
+
+static void on_rounds_ended(void *context, struct error *err, bool process_exited)
+{
+    struct record *record = context;
+    record->lost_process |= process_exited;
+    keep_failure(record, err);
+    if (!record->failure && !record->completed)
+        record->failure = error_create(ERROR_UNREACHABLE, "%s before %s, so nothing was recorded",
+                                       process_exited ? "the process exited" : "stopped",
+                                       has_start_conditions(record) ? "any condition held" : "the recording began");
+    if (record->failure && record->completed)
+        record->failure->kind = ERROR_PARTIAL;
+    visit_end(record->visit, STEAL(record->failure), record->lost_process);
+}
+
+static struct error *on_found(void *context, struct runtime *runtime)
+{
+    struct record *record = context;
+    struct rounds_options options = record->options.rounds;
+    struct rounds_listener listener = {record, on_waiting, on_round, on_rounds_ended, record->listener.messenger};
+    int64_t timeout_ns = record->options.target.timeout_ns;
+    options.cooldown_ns = has_start_conditions(record) ? options.cooldown_ns : 0;
+    record->runtime = runtime;
+    plan_suit_runtime(&record->plan, runtime->process.runtime);
+    record->rounds = rounds_create(record->loop, runtime, &options, timeout_ns, &listener);
+    if (has_start_conditions(record) && record->options.resume) {
+        runtime_resume(runtime, timeout_ns);
+        runtime->unborn = false;
+    }
+    return NULL;
+}
+
+static void on_done(void *context, struct error *err)
+{
+    struct record *record = context;
+    record->listener.done(record->listener.context, err);
+}
+
+static bool is_capturing(const struct record *record)
+{
+    return record->take.capture && !record->take.has_ended;
 }
 
 void record_stop(struct record *record, const char *reason)
 {
-    record->unwanted = true;
-    if (record->capture && !record->over)
-        capture_stop(record->capture, reason);
-    else
-        end_recording(record, error_create(ERROR_UNREACHABLE, "stopped before the recording began"));
+    if (!visit_interrupt(record->visit))
+        return;
+    rounds_stop(record->rounds);
+    if (is_capturing(record))
+        capture_stop(record->take.capture, reason);
 }
 
 void record_abort(struct record *record)
 {
     record_stop(record, "signal");
-    if (record->capture && !record->over)
-        capture_abort(record->capture);
-    kill_command(record);
+    if (is_capturing(record))
+        capture_abort(record->take.capture);
+    visit_kill_command(record->visit);
 }
 
-// Compression comes after the stop, so that a crash leaves a file that anything can read.
-static char *plain_name(const char *path)
-{
-    size_t length = output_uncompressed_length(path);
-    if (!path[length] || file_is_stream(path))
-        return xstrdup(path);
-    AUTO_FREE char *plain = xstrndup(path, length);
-    return access(plain, F_OK) < 0 && *text_basename(plain) ? STEAL(plain) : xasprintf("%s.plain", path);
-}
-
-static struct error *check_request(struct record *record)
+static struct error *check_timing(const struct record *record)
 {
     const struct record_options *options = &record->options;
-    TRY(plan_init(&record->plan, &options->request));
+    bool has_cue = has_stop_conditions(record) || options->stopping_provider;
+    TRY(rounds_check(&options->rounds, has_cue));
+    if (options->after_ns && !has_stop_conditions(record) && (!has_start_conditions(record) || options->duration_ns))
+        return error_hint(error_create(ERROR_INPUT, "--after is how long to go on once a condition has fired"),
+                          "give it with --stop-when, or with --start-when in place of --duration");
+    if (!rounds_are_series(&options->rounds))
+        return NULL;
+    if (!has_cue && !options->duration_ns && !options->after_ns)
+        return error_hint(error_create(ERROR_INPUT, "nothing ends the first trace of the series"),
+                          "add --duration, such as --duration 30s, or --stop-when");
+    if (file_is_stream(options->path))
+        return error_hint(error_create(ERROR_INPUT, "several traces cannot share one stream"),
+                          "give --output a file's name");
+    return NULL;
+}
+
+static struct error *make_plan(struct record *record)
+{
+    const struct record_options *options = &record->options;
+    AUTO_ARRAY struct provider_list needs = {0};
+    conditions_add_providers(options->stop_when, true, &needs);
+    struct plan_request request = options->request;
+    request.needs = &needs;
+    request.is_continuous |= options->ring.last_ns || options->ring.max_bytes;
+    TRY(plan_init(&record->plan, &request));
     TRY(event_match_init(&record->stopping_event, options->stopping_provider, options->stopping_event,
                          options->stopping_fields));
     if (options->stopping_provider && !plan_has_provider(&record->plan, options->stopping_provider))
         return error_hint(error_create(ERROR_INPUT, "the stopping event can never come: %s is not recorded",
                                        options->stopping_provider),
                           "add it to --providers");
-    if (options->target.launch.command && !options->resume)
-        return error_hint(error_create(ERROR_INPUT, "--resume-runtime:false would leave the command waiting forever"),
-                          "start the program yourself, and use --diagnostic-port");
     return NULL;
 }
 
+// The file comes first, so that one that cannot be written is found out before any wait.
 static struct error *start(struct record *record)
 {
-    TRY(check_request(record));
-    if (file_is_stream(record->path))
-        TRY(sink_create_stream(record->loop, record->path, &record->sink));
-    else
-        TRY(sink_create_file(record->path, &record->listener.messenger, &record->sink));
-    struct target_listener listener = {record, on_found, on_failed, on_command_ended, record->listener.messenger};
-    return target_create(record->loop, &record->options.target, &listener, &record->target);
+    TRY(make_plan(record));
+    TRY(check_timing(record));
+    TRY(target_check_resume(&record->options.target, record->options.resume));
+    TRY(open_file(record));
+    struct visit_listener listener = {record, on_found, on_done, record->listener.messenger};
+    return visit_create(record->loop, &record->options.target, &listener, &record->visit);
 }
 
 struct error *record_create(struct loop *loop, const struct record_options *options,
                             const struct record_listener *listener, struct record **out)
 {
+    static const struct conditions none = {0};
     AUTO(record) struct record *record = NEW(struct record);
-    *record = (struct record){
-        .loop = loop,
-        .options = *options,
-        .listener = *listener,
-        .path = plain_name(options->path),
-        .nudge = watch_timer(loop, settle, record),
-        .grace = watch_timer(loop, kill_command, record),
-        .command_runs = options->target.launch.command != NULL,
-        .exit_code = -1,
-    };
+    *record = (struct record){loop, *options, *listener, .nudge = watch_timer(loop, end_take, record)};
+    if (!options->stop_when)
+        record->options.stop_when = &none;
+    if (!options->rounds.start_when)
+        record->options.rounds = (struct rounds_options){&none, 1};
     TRY(start(record));
     *out = STEAL(record);
     return NULL;
@@ -204,15 +326,13 @@ void record_destroy(struct record *record)
 {
     if (!record)
         return;
-    capture_destroy(record->capture);
-    target_destroy(record->target);
-    sink_destroy(record->sink);
+    take_deinit(&record->take);
+    rounds_destroy(record->rounds);
+    visit_destroy(record->visit);
     watch_destroy(record->nudge);
-    watch_destroy(record->grace);
     event_match_deinit(&record->stopping_event);
     plan_deinit(&record->plan);
     error_destroy(record->failure);
-    free(record->path);
     free(record);
 }
 
@@ -223,52 +343,39 @@ const struct plan *record_plan(const struct record *record)
 
 struct capture_status record_status(const struct record *record)
 {
-    struct capture_status status = record->capture ? capture_status(record->capture) : (struct capture_status){0};
-    status.bytes = record->packed_size ? record->packed_size : status.bytes;
+    const struct take *take = &record->take;
+    struct capture_status status = take->capture ? capture_status(take->capture) : (struct capture_status){0};
+    status.bytes = take->file.packed_size ? take->file.packed_size : status.bytes;
     return status;
+}
+
+int64_t record_kept_ns(const struct record *record)
+{
+    const struct trace_file *file = &record->take.file;
+    return file->is_ring ? ring_span_ns(file->sink) : record_status(record).elapsed_ns;
+}
+
+bool record_lost_process(const struct record *record)
+{
+    return record->lost_process;
 }
 
 bool record_exit_code(const struct record *record, int *out)
 {
-    *out = MAX_OF(record->exit_code, 0);
-    return record->exit_code >= 0;
+    return visit_exit_code(record->visit, out);
 }
 
 const char *record_path(const struct record *record)
 {
-    return record->path;
-}
-
-static struct error *compress(const char *from, const char *to, const struct messenger *messenger)
-{
-    AUTO(input) struct input *input = NULL;
-    AUTO(output) struct output *output = NULL;
-    TRY(input_open(from, &input));
-    TRY(output_open(to, &output));
-    for (struct cursor bytes; !output->failed && (bytes = input_read(input), cursor_left(&bytes));) {
-        buffer_put(&output->buffer, bytes.at, cursor_left(&bytes));
-        output_pace(output);
-    }
-    if (input_fault(input))
-        return error_create(ERROR_PARTIAL, "cannot read %s: %s", from, input_fault(input));
-    TRY(sink_set_aside(to, messenger));
-    return output_commit(output);
+    return record->take.file.path;
 }
 
 struct error *record_pack(struct record *record)
 {
-    const char *wanted = record->options.path;
-    if (text_equal(record->path, wanted) || !record->sink->size)
-        return NULL;
-    struct error *err = compress(record->path, wanted, &record->listener.messenger);
-    if (err) {
-        err->kind = ERROR_PARTIAL;
-        return error_wrap(err, "cannot compress the trace, so it stays in %s", record->path);
-    }
-    unlink(record->path);
-    free(record->path);
-    record->path = xstrdup(wanted);
-    struct stat status;
-    record->packed_size = stat(wanted, &status) == 0 ? (uint64_t)status.st_size : 0;
-    return NULL;
+    return trace_file_pack(&record->take.file, rounds_are_series(&record->options.rounds) ? record->take.unix_ns : 0);
+}
+
+struct error *record_save_copy(struct record *record, const char *like, char **out_path)
+{
+    return trace_file_save_copy(&record->take.file, like, out_path);
 }

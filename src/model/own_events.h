@@ -39,8 +39,23 @@ enum own_event {
     OWN_NOTICE = 4,
 
     // Closes a recording. Without it, clrlens was killed or could not write.
-    //   Reason str: "duration", "signal", "enter", "stopping-event", "target-exited", "disk-full" or "error"
+    //   Reason str: "duration", "signal", "enter", "stopping-event", "trigger", "target-exited", "disk-full" or "error"
     //   Complete bool32: false if the last events may be missing, as when the target was killed
     //   SamplerPauseNs u64: for how long the runtime's sampler had the target stopped; 0 without the GC's events
     OWN_RECORDING_ENDED = 5,
+
+    // A condition held.
+    //   Role str: "start" or "stop"; Condition str: as the user wrote it; Evidence str: what was seen, in words
+    OWN_TRIGGERED = 6,
+
+    // After a trigger that stops, for each thread. Unlike the others it has a stack: that thread's, if it runs managed
+    // code.
+    //   ThreadId u32, Name str, State str, CpuNs u64
+    OWN_THREAD_STACK = 7,
+
+    // Each second, or less often for a large process: a `struct memory_use`, each field u64.
+    //   The parts, as memory_part_names spells them; GcCommittedBytes, SwappedBytes, GroupBytes
+    OWN_MEMORY = 8,
+
+    OWN_EVENT_LIMIT,
 };

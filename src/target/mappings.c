@@ -6,7 +6,12 @@
 
 bool mappings_init(struct mappings *mappings, const struct process *process)
 {
-    int fd = process_open(process, "maps", O_RDONLY);
+    return mappings_init_from(mappings, process, "maps");
+}
+
+bool mappings_init_from(struct mappings *mappings, const struct process *process, const char *file)
+{
+    int fd = process_open(process, file, O_RDONLY);
     *mappings = (struct mappings){.file = fd < 0 ? NULL : fdopen(fd, "r")};
     if (!mappings->file)
         file_close(&fd);
@@ -27,18 +32,25 @@ static char *next_word(char *at)
 }
 
 // A line is `START-END rwxp OFFSET DEVICE INODE PATH`.
+struct mapping mapping_parse(char *line)
+{
+    struct mapping mapping;
+    char *at = line;
+    at[strcspn(at, "\n")] = 0;
+    mapping.start = strtoull(at, &at, 16);
+    mapping.end = strtoull(at + (*at == '-'), NULL, 16);
+    at = next_word(at);
+    mapping.executable = memchr(at, 'x', strcspn(at, " "));
+    at = next_word(at);
+    mapping.file_offset = strtoull(at, NULL, 16);
+    mapping.path = next_word(next_word(next_word(at)));
+    return mapping;
+}
+
 bool mappings_next(struct mappings *mappings, struct mapping *out)
 {
     if (!mappings->file || getline(&mappings->line, &mappings->capacity, mappings->file) <= 0)
         return false;
-    char *at = mappings->line;
-    at[strcspn(at, "\n")] = 0;
-    out->start = strtoull(at, &at, 16);
-    out->end = strtoull(at + (*at == '-'), NULL, 16);
-    at = next_word(at);
-    out->executable = memchr(at, 'x', strcspn(at, " "));
-    at = next_word(at);
-    out->file_offset = strtoull(at, NULL, 16);
-    out->path = next_word(next_word(next_word(at)));
+    *out = mapping_parse(mappings->line);
     return true;
 }

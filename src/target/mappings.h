@@ -18,6 +18,10 @@ struct mappings {
 
 // False if they may not be read. Call mappings_deinit either way.
 bool mappings_init(struct mappings *mappings, const struct process *process);
+bool mappings_init_from(struct mappings *mappings, const struct process *process, const char *file); // for smaps
 void mappings_deinit(struct mappings *mappings);
 
 bool mappings_next(struct mappings *mappings, struct mapping *out);
+
+// Changes `line`, and borrows from it.
+struct mapping mapping_parse(char *line);

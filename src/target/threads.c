@@ -127,9 +127,9 @@ void threads_poll(struct threads *threads, void (*changed)(void *context, const 
         struct thread *thread = find_or_add(threads, id), before = *thread;
         struct task_stat stat;
         if (update(threads, thread, &stat))
-            changed(context,
-                    &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns, thread->system_ns,
-                                             thread->cpu_ns - before.cpu_ns, thread->system_ns - before.system_ns});
+            changed(context, &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns,
+                                                      thread->system_ns, thread->cpu_ns - before.cpu_ns,
+                                                      thread->system_ns - before.system_ns, stat.state});
     }
     forget_ended(threads);
 }

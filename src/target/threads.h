@@ -8,6 +8,7 @@ struct thread_account {
     const char *name;
     uint64_t cpu_ns, system_ns;         // since it began
     uint64_t new_cpu_ns, new_system_ns; // of those, since the last poll
+    char state;                         // as proc(5) gives it
 };
 
 struct threads;

@@ -32,19 +32,11 @@ void counter_choice_add(struct counter_choice *choice, const char *provider, con
     };
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (size_t size = strlen(text); size && strchr(" \t", text[size - 1]);)
-        text[--size] = 0;
-    return text;
-}
-
 // Takes one provider, with its names, off the front of `*rest`. Returns what is wrong, or NULL.
 static const char *parse_provider(struct counter_choice *choice, char **rest)
 {
     bool has_names = (*rest)[strcspn(*rest, ",[")] == '[';
-    const char *provider = trim(strsep(rest, ",["));
+    const char *provider = text_trim(strsep(rest, ",["));
     if (!*provider || strchr(provider, ']'))
         return "a provider's name is missing";
     if (!has_names) {
@@ -55,10 +47,10 @@ static const char *parse_provider(struct counter_choice *choice, char **rest)
     if (!*rest || strchr(names, '['))
         return "a ] is missing";
     for (char *name; (name = strsep(&names, ","));) {
-        name = trim(name);
+        name = text_trim(name);
         counter_choice_add(choice, provider, *name ? name : NULL);
     }
-    return *trim(strsep(rest, ",")) ? "a comma is missing after ]" : NULL;
+    return *text_trim(strsep(rest, ",")) ? "a comma is missing after ]" : NULL;
 }
 
 struct error *counter_choice_parse(struct counter_choice *choice, const char *text)

@@ -292,7 +292,7 @@ void stack_view_add_methods(const struct stack_view *view, struct report *report
     const struct view_options *options = view->options;
     const struct stack_filters *filters = &options->filters;
     bool has_neighbours = filters->callers || filters->callees;
-    int64_t end_ns = MIN_OF(view->trace->end_ns, view->trace->selection.range.end_ns);
+    int64_t end_ns = MIN_OF(trace_live_end_ns(view->trace), view->trace->selection.range.end_ns);
     if (options->is_export)
         return;
 

@@ -79,7 +79,7 @@ static int64_t cover_within(const struct cover *cover, struct stretch range)
 static struct stretch app_stretch(const struct startup_view *view)
 {
     const struct startup *startup = view->startup;
-    int64_t end_ns = MIN_OF(MIN_OF(startup->listening_ns, startup->request_ns), view->trace->end_ns);
+    int64_t end_ns = MIN_OF(MIN_OF(startup->listening_ns, startup->request_ns), trace_live_end_ns(view->trace));
     return (struct stretch){MIN_OF(startup->app_ns, end_ns), end_ns};
 }
 

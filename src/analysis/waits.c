@@ -75,13 +75,13 @@ static const char *kind_of_wait(const struct profile *profile, uint32_t stack)
         {"System.Threading.", "wait handle"}};
     const char *kind = "wait handle";
     for (; stack; stack = stack_table_node(&profile->stacks, stack).caller) {
-        const char *type = method_table_get(&profile->methods, stack_table_node(&profile->stacks, stack).frame).type;
+        struct method method = method_table_get(&profile->methods, stack_table_node(&profile->stacks, stack).frame);
         size_t i = 0;
-        while (i < COUNT_OF(kinds) && !text_starts_with(type, kinds[i][0]))
+        while (i < COUNT_OF(kinds) && !text_starts_with(method.type, kinds[i][0]))
             i++;
         if (i == COUNT_OF(kinds))
             break;
-        kind = kinds[i][1];
+        kind = strstr(method.name, "Enter") ? "lock" : kinds[i][1];
     }
     return kind;
 }

@@ -87,7 +87,7 @@ static void finish(void *context)
     array_each (wait, &blocking->open) {
         if (wait->count && !blocking->trace->lost_events) {
             blocking->totals.unfinished++;
-            end_wait(blocking, wait, blocking->trace->end_ns);
+            end_wait(blocking, wait, trace_live_end_ns(blocking->trace));
         }
         wait->count = 0;
     }

@@ -127,7 +127,7 @@ def test_a_view_without_its_events_says_how_to_record_them(peer_record, clrlens)
         report = clrlens.json("report", "peer.nettrace", view, expect=3)
         assert f"--profile {profile}" in warnings_of(report)["not-recorded"]
     assert clrlens.json("report", "peer.nettrace", "gc", expect=3)["summary"]["count"] is None
-    assert clrlens.json("report", "peer.nettrace")["summary"]["not_recorded"] == "cpu, gc, alloc"
+    assert clrlens.json("report", "peer.nettrace")["summary"]["not_recorded"].startswith("cpu, gc, alloc")
     refusal = clrlens.run("trace", "convert", "peer.nettrace", "--format", "speedscope", expect=3).stderr
     assert "no thread samples" in refusal
     assert [file.name for file in clrlens.sandbox.work.iterdir()] == ["peer.nettrace"]

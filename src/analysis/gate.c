@@ -77,19 +77,23 @@ static double summary_number(const struct report *diff, const char *key)
     return field ? value_as_number(field->value) : 0;
 }
 
-// Even one standard error must fit within what the rule allows, or a pass would mean nothing.
-static struct error *check_samples(const struct gate_rule *rule, const struct report *diff, enum unit unit)
+// With this many samples a side, one standard error is as large as what the rule allows.
+static double samples_needed(const struct gate_rule *rule, enum unit unit)
+{
+    double error_percent = rule->is_relative ? 100 : unit == UNIT_PERCENT ? 50 : 0;
+    return MAX_OF(rule->allowed > 0 ? ceil(2 * pow(error_percent / rule->allowed, 2)) : 0, FEWEST_SAMPLES);
+}
+
+// Where only noise excuses a change, there must be enough samples to have caught one of twice the allowed size.
+static struct error *check_samples(const struct gate_rule *rule, const struct report *diff, enum unit unit, bool was_excused)
 {
     double before = summary_number(diff, "samples_before"), after = summary_number(diff, "samples_after");
-    double error_percent = rule->is_relative ? 100 : unit == UNIT_PERCENT ? 50 : 0;
-    double needed = MAX_OF(rule->allowed > 0 ? ceil(2 * pow(error_percent / rule->allowed, 2)) : 0, FEWEST_SAMPLES);
+    double needed = samples_needed(rule, unit) * (was_excused ? 4 : 1);
     if (MIN_OF(before, after) >= needed)
         return NULL;
-    return error_hint(
-        error_create(ERROR_INPUT,
-                     "too few samples to judge '%s': there are %.0f before and %.0f after, and it needs %.0f of each",
-                     rule->source, before, after, needed),
-        "record for longer, or allow more growth");
+    return error_hint(error_create(ERROR_INPUT, "too few samples to judge '%s': there are %.0f before and %.0f after, and it needs %.0f of each",
+                                   rule->source, before, after, needed),
+                      "record for longer or with a higher --frequency, or allow more growth");
 }
 
 static struct table *gate_table(struct report *diff)
@@ -103,13 +107,14 @@ static struct table *gate_table(struct report *diff)
     return table ? table : report_add_table(diff, "gate", "Rules that were broken", columns, COUNT_OF(columns));
 }
 
-static void judge(const struct gate_rule *rule, struct change change, const char *name, struct report *diff)
+// Returns whether the change is too large and yet within noise.
+static bool judge(const struct gate_rule *rule, struct change change, const char *name, struct report *diff)
 {
     double growth = value_as_number(change.delta) * (rule->bounds_fall ? -1 : 1);
     double allowed = rule->is_relative ? rule->allowed / 100 * fabs(value_as_number(change.before)) : rule->allowed;
     if (growth > allowed && growth > value_as_number(change.noise))
-        TABLE_ADD(gate_table(diff), value_text(rule->source), change.before, change.after, change.delta,
-                  value_text(name));
+        TABLE_ADD(gate_table(diff), value_text(rule->source), change.before, change.after, change.delta, value_text(name));
+    return growth > allowed && growth <= value_as_number(change.noise);
 }
 
 static struct value summary_part(const struct report *diff, const char *field, const char *suffix)
@@ -125,10 +130,8 @@ static struct error *check_summary(const struct gate_rule *rule, enum unit unit,
                             summary_part(diff, rule->field, "_delta"), summary_part(diff, rule->field, "_noise")};
     if (change.delta.kind == VALUE_NONE)
         return error_create(ERROR_INPUT, "cannot judge '%s': %s is not known on both sides", rule->source, rule->field);
-    if (change.noise.kind != VALUE_NONE)
-        TRY(check_samples(rule, diff, unit));
-    judge(rule, change, rule->field, diff);
-    return NULL;
+    bool was_excused = judge(rule, change, rule->field, diff);
+    return change.noise.kind == VALUE_NONE ? NULL : check_samples(rule, diff, unit, was_excused);
 }
 
 static const char *row_name(const struct table *table, const struct value *row, struct buffer *out)
@@ -152,17 +155,16 @@ static struct error *check_column(const struct gate_rule *rule, const struct tab
                                   struct report *diff)
 {
     bool is_sampled = delta + 1 < table->column_count && text_ends_with(table->columns[delta + 1].key, "_noise");
-    if (is_sampled)
-        TRY(check_samples(rule, diff, table->columns[delta].unit));
+    bool was_excused = false;
     double whole = table->columns[delta].unit == UNIT_PERCENT ? 100 : summary_number(diff, "total_after");
     SCOPED(buffer) struct buffer name = {0};
     for (size_t index = 0; index < table->row_count; index++) {
         const struct value *row = table_row(table, index);
         struct change change = {row[delta - 2], row[delta - 1], row[delta], is_sampled ? row[delta + 1] : value_none()};
         if (!is_sampled || !rule->is_relative || fabs(value_as_number(change.delta)) >= SMALLEST_SHARE * whole)
-            judge(rule, change, row_name(table, row, &name), diff);
+            was_excused |= judge(rule, change, row_name(table, row, &name), diff);
     }
-    return NULL;
+    return is_sampled ? check_samples(rule, diff, table->columns[delta].unit, was_excused && !gate_failures(diff)) : NULL;
 }
 
 static void offer_field(const char *key, struct interner *fields)

@@ -12,8 +12,8 @@ from support.recording import collect
 RULE = "self_percent>+5"
 
 
-def record(clrlens, app, file, profile="cpu-sampling"):
-    recorder = collect(clrlens, "-p", app.pid, "--profile", profile, "-o", file)
+def record(clrlens, app, file, *options):
+    recorder = collect(clrlens, "-p", app.pid, "-o", file, *options)
     planted = app.go()
     recorder.signal(signal.SIGTERM)
     recorder.wait()
@@ -25,22 +25,21 @@ def write_folded(file, **weights):
     file.write_text("".join(f"main;{name} {weight}\n" for name, weight in weights.items()))
 
 
-@pytest.mark.quiet
-def test_the_gate_trips_on_ten_points_and_passes_unchanged_runs(apps, clrlens):
-    app = apps.start("mix", ms=2500)
-    files = [f"{run}.nettrace" for run in range(5)]
+@pytest.mark.runtimes("10")
+@pytest.mark.parametrize("independent", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_gate_trips_on_ten_points_and_passes_twenty_unchanged_pairs(apps, clrlens, independent):
+    app = apps.start("mix", ms=1500)
+    app.go()
+    files = [f"{run}.nettrace" for run in range(40 if independent else 5)]
     for file in files:
-        record(clrlens, app, file)
-    for before, after in itertools.permutations(files, 2):
+        record(clrlens, app, file, "--frequency", 1999)
+    for before, after in zip(files[::2], files[1::2], strict=True) if independent else itertools.permutations(files, 2):
         assert clrlens.json("diff", before, after, "--fail-on", RULE)["summary"]["passed"]
 
     app.send("share 50")
     app.answers()
-    planted = record(clrlens, app, "slower.nettrace")
-    # Against the run in the middle: one that strayed towards the change would hide part of it.
-    shares = {file: clrlens.json("report", file, "cpu")["tables"]["methods"] for file in files}
-    typical = sorted(files, key=lambda file: row_named(shares[file], planted["method"])["self_percent"])[2]
-    diff = clrlens.json("diff", typical, "slower.nettrace", "--fail-on", RULE, expect=6)
+    planted = record(clrlens, app, "slower.nettrace", "--frequency", 1999)
+    diff = clrlens.json("diff", files[0], "slower.nettrace", "--fail-on", RULE, expect=6)
     assert [row["name"] for row in diff["tables"]["gate"]] == [f"Fixture.{planted['method']}"]
     changed = row_named(diff["tables"]["methods"][:2], planted["method"])
     assert changed["significant"]
@@ -50,7 +49,7 @@ def test_the_gate_trips_on_ten_points_and_passes_unchanged_runs(apps, clrlens):
 
 def test_exact_counts_per_run_and_per_second(apps, clrlens):
     for count in (20, 30):
-        record(clrlens, apps.start("exceptions", count=count), f"{count}.nettrace", "exceptions")
+        record(clrlens, apps.start("exceptions", count=count), f"{count}.nettrace", "--profile", "exceptions")
     pair = ["diff", "20.nettrace", "30.nettrace", "exceptions"]
     diff = clrlens.json(*pair)
     assert [diff["summary"][f"total_{part}"] for part in ("before", "after", "delta")] == [20, 30, 10]
@@ -83,19 +82,23 @@ def test_per_request_divides_by_the_requests_view_count(apps, clrlens):
     for file in ("a", "b"):
         clrlens.run("trace", "collect", "-p", shop.pid, "--profile", "requests", "--duration", "1.5s", "-o", file)
     summary = clrlens.json("diff", "a", "b", "--per", "request")["summary"]
-    stops = clrlens.json("report", "b", "events", "--provider", "Microsoft.AspNetCore.Hosting", "--event", "RequestStop")
+    stops = clrlens.json(
+        "report", "b", "events", "--provider", "Microsoft.AspNetCore.Hosting", "--event", "RequestStop"
+    )
     total = clrlens.json("report", "b", "cpu")["summary"]["total"]
     assert summary["total_after"] == pytest.approx(total / stops["summary"]["events"], rel=1e-4)
 
 
 def test_a_change_within_sampling_error_is_marked_and_does_not_trip(clrlens, work):
-    write_folded(work / "a", parse=100, render=150)
-    write_folded(work / "b", parse=118, render=132)
+    write_folded(work / "a", parse=400, render=600)
+    write_folded(work / "b", parse=460, render=540)
     diff = clrlens.json("diff", "a", "b", "--fail-on", RULE)
     parse = row_named(diff["tables"]["methods"], "parse")
-    assert (parse["self_percent_delta"], parse["significant"]) == (pytest.approx(7.2), False)
-    assert parse["self_percent_noise"] == pytest.approx(300 * ((0.4 * 0.6 + 0.472 * 0.528) / 250) ** 0.5)
+    assert (parse["self_percent_delta"], parse["significant"]) == (pytest.approx(6), False)
+    assert parse["self_percent_noise"] == pytest.approx(300 * ((0.4 * 0.6 + 0.46 * 0.54) / 1000) ** 0.5)
 
+    write_folded(work / "doubtful", parse=147, render=153)
+    assert "needs 800 of each" in clrlens.run("diff", "a", "doubtful", "--fail-on", RULE, expect=3).stderr
     write_folded(work / "few", parse=30, render=20)
     assert "too few samples" in clrlens.run("diff", "a", "few", "--fail-on", RULE, expect=3).stderr
 

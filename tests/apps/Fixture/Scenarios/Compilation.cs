@@ -21,7 +21,7 @@ sealed class Compilation : Scenario
         }
         code.Emit(OpCodes.Ret);
         var clock = Stopwatch.StartNew();
-        Work.Kept = method.CreateDelegate(typeof(Func<long, long>));
+        Work.Kept = ((Func<long, long>)method.CreateDelegate(typeof(Func<long, long>)))(1);
         return new { method = "Enormous", ms = clock.Elapsed.TotalMilliseconds, first_called = FirstCalled() };
     }
 

@@ -1,6 +1,6 @@
 namespace Fixture;
 
-// Two methods that take turns for `ms` on each `go`. Parse has `share` percent of the work; the command `share N` changes that.
+// Two methods that take turns for `ms` of CPU time on each `go`. Parse has `share` percent of the work; the command `share N` changes that.
 sealed class Mix : Scenario
 {
     readonly int milliseconds = Options.Int("ms", 2500);
@@ -10,10 +10,13 @@ sealed class Mix : Scenario
 
     public override object Go()
     {
-        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;)
-            Work.Result = Parse(Render(Work.Result, 100 - share), share);
+        for (double end = CpuMs() + milliseconds; CpuMs() < end;)
+            for (int round = 0; round < 100; round++)
+                Work.Result = Parse(Render(Work.Result, 100 - share), share);
         return new { method = "Mix.Parse", share };
     }
+
+    static double CpuMs() => Process.GetCurrentProcess().TotalProcessorTime.TotalMilliseconds;
 
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
     static ulong Parse(ulong state, int units)

@@ -85,15 +85,18 @@ static double samples_needed(const struct gate_rule *rule, enum unit unit)
 }
 
 // Where only noise excuses a change, there must be enough samples to have caught one of twice the allowed size.
-static struct error *check_samples(const struct gate_rule *rule, const struct report *diff, enum unit unit, bool was_excused)
+static struct error *check_samples(const struct gate_rule *rule, const struct report *diff, enum unit unit,
+                                   bool was_excused)
 {
     double before = summary_number(diff, "samples_before"), after = summary_number(diff, "samples_after");
     double needed = samples_needed(rule, unit) * (was_excused ? 4 : 1);
     if (MIN_OF(before, after) >= needed)
         return NULL;
-    return error_hint(error_create(ERROR_INPUT, "too few samples to judge '%s': there are %.0f before and %.0f after, and it needs %.0f of each",
-                                   rule->source, before, after, needed),
-                      "record for longer or with a higher --frequency, or allow more growth");
+    return error_hint(
+        error_create(ERROR_INPUT,
+                     "too few samples to judge '%s': there are %.0f before and %.0f after, and it needs %.0f of each",
+                     rule->source, before, after, needed),
+        "record for longer or with a higher --frequency, or allow more growth");
 }
 
 static struct table *gate_table(struct report *diff)
@@ -113,7 +116,8 @@ static bool judge(const struct gate_rule *rule, struct change change, const char
     double growth = value_as_number(change.delta) * (rule->bounds_fall ? -1 : 1);
     double allowed = rule->is_relative ? rule->allowed / 100 * fabs(value_as_number(change.before)) : rule->allowed;
     if (growth > allowed && growth > value_as_number(change.noise))
-        TABLE_ADD(gate_table(diff), value_text(rule->source), change.before, change.after, change.delta, value_text(name));
+        TABLE_ADD(gate_table(diff), value_text(rule->source), change.before, change.after, change.delta,
+                  value_text(name));
     return growth > allowed && growth <= value_as_number(change.noise);
 }
 
@@ -164,7 +168,8 @@ static struct error *check_column(const struct gate_rule *rule, const struct tab
         if (!is_sampled || !rule->is_relative || fabs(value_as_number(change.delta)) >= SMALLEST_SHARE * whole)
             was_excused |= judge(rule, change, row_name(table, row, &name), diff);
     }
-    return is_sampled ? check_samples(rule, diff, table->columns[delta].unit, was_excused && !gate_failures(diff)) : NULL;
+    return is_sampled ? check_samples(rule, diff, table->columns[delta].unit, was_excused && !gate_failures(diff))
+                      : NULL;
 }
 
 static void offer_field(const char *key, struct interner *fields)

@@ -25,6 +25,7 @@ struct activity_samples *activity_samples_create(struct trace *trace, const stru
         return NULL;
     struct activity_samples *samples = NEW(struct activity_samples);
     samples->operations = operations_listen(trace, (struct operation_sink){0});
+    operations_follow_threads(samples->operations);
     samples->filter = operation_filter_for(trace, samples->operations, options);
     samples->next = next;
     return samples;

@@ -303,7 +303,7 @@ static void add_summary(const struct database *view, bool known, struct report *
     report_add_field(report, "unfinished", view->unfinished ? "Still running" : NULL, UNIT_COUNT,
                      known ? count(view->unfinished) : none);
     report_add_field(report, "total_ms", "Time in all", UNIT_MS, known ? value_number(total_ms) : none);
-    report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(trace_duration_ns(view->trace)));
+    report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(operations_totals(view->operations)->duration_ns));
 }
 
 static struct report *finish(void *state)

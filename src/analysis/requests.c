@@ -1,4 +1,6 @@
 // The view `requests`: latency by route, where the time goes, and the slowest requests.
+#include <math.h>
+
 #include "analysis/operation_filter.h"
 #include "analysis/percentile.h"
 #include "analysis/slowest.h"
@@ -11,7 +13,7 @@ struct group {
     enum operation_kind kind;
     struct histogram durations_ms; // of the finished ones
     uint64_t failed, unfinished, commands;
-    double total_ms, other_wait_ms, parts_ms[PART_COUNT];
+    double total_ms, parts_ms[PART_COUNT];
 };
 
 struct group_list {
@@ -41,7 +43,6 @@ static void add_to_group(struct group *group, const struct operation *operation)
     group->unfinished += !operation->finished;
     group->commands += operation->commands;
     group->total_ms += duration_ms;
-    group->other_wait_ms += ns_to_ms(operation_other_wait_ns(operation));
     for (int part = 0; part < PART_COUNT; part++)
         group->parts_ms[part] += ns_to_ms(operation->parts_ns[part]);
 }
@@ -114,9 +115,9 @@ static struct value part(const struct requests *view, enum time_part which, doub
     return operations_measure(view->operations, which) ? value_number(ms) : value_none();
 }
 
-#define PARTS(view, ms, other_wait_ms)                                                                                \
+#define PARTS(view, ms, rest_ms)                                                                                \
     part(view, PART_CPU, (ms)[PART_CPU]), part(view, PART_GC, (ms)[PART_GC]), part(view, PART_LOCK, (ms)[PART_LOCK]), \
-        part(view, PART_DATABASE, (ms)[PART_DATABASE]), part(view, PART_CPU, other_wait_ms),                          \
+        part(view, PART_DATABASE, (ms)[PART_DATABASE]), part(view, PART_CPU, rest_ms),                          \
         part(view, PART_CALL, (ms)[PART_CALL])
 
 // clang-format off
@@ -146,6 +147,13 @@ static const struct column group_columns[] = {
     {"cpu_percent", NULL, UNIT_PERCENT, ROLE_RATIO},
 };
 
+// Not the sum of each operation's: one that is shorter than a sample's period has either far too much CPU time or none.
+static double other_wait_ms(const struct group *group)
+{
+    const double *ms = group->parts_ms;
+    return fmax(group->total_ms - ms[PART_CPU] - ms[PART_GC] - ms[PART_LOCK] - ms[PART_DATABASE], 0);
+}
+
 static struct value cpu_percent(const struct requests *view, double cpu_ms)
 {
     const struct operation_totals *totals = operations_totals(view->operations);
@@ -153,10 +161,18 @@ static struct value cpu_percent(const struct requests *view, double cpu_ms)
                                                           : value_none();
 }
 
-static struct table *add_groups(const struct requests *view, const struct group_list *groups, const char *name,
+static int compare_requests_first(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = COMPARE(a->kind != OPERATION_REQUEST, b->kind != OPERATION_REQUEST);
+    return order ? order : COMPARE(b->total_ms, a->total_ms);
+}
+
+static struct table *add_groups(const struct requests *view, struct group_list *groups, const char *name,
                                 const char *title, struct report *report)
 {
     struct table *table = report_add_table(report, name, title, group_columns, COUNT_OF(group_columns));
+    array_sort(groups, compare_requests_first);
     array_each (group, groups) {
         const struct histogram *durations = &group->durations_ms;
         if (group->name)
@@ -165,9 +181,8 @@ static struct table *add_groups(const struct requests *view, const struct group_
                       value_text(operation_kind_name(group->kind)),
                       durations->count ? value_number(durations->sum / (double)durations->count) : value_none(),
                       count(group->unfinished), count(group->commands), value_number(group->total_ms),
-                      PARTS(view, group->parts_ms, group->other_wait_ms), cpu_percent(view, group->parts_ms[PART_CPU]));
+                      PARTS(view, group->parts_ms, other_wait_ms(group)), cpu_percent(view, group->parts_ms[PART_CPU]));
     }
-    table_sort(table, (size_t)table_find_column(table, "total_ms"));
     return table;
 }
 
@@ -182,6 +197,19 @@ static void add_outside_row(const struct requests *view, struct table *table)
               count(commands->durations_ms.count), none, part(view, PART_CPU, cpu_ms), none,
               part(view, PART_LOCK, ns_to_ms(outside_ns[PART_LOCK])),
               part(view, PART_DATABASE, commands->parts_ms[PART_DATABASE]), none, none, cpu_percent(view, cpu_ms));
+}
+
+// In text, a part that no row has would only take room from the names.
+static void hide_empty_parts(struct table *table)
+{
+    struct column *columns = arena_copy(table->arena, table->columns, table->column_count * sizeof *columns);
+    for (size_t column = 0; column < table->column_count; column++) {
+        bool is_empty = columns[column].unit == UNIT_MS;
+        for (size_t row = 0; is_empty && row < table->row_count; row++)
+            is_empty = value_as_number(table_row(table, row)[column]) == 0;
+        columns[column].title = is_empty ? NULL : columns[column].title;
+    }
+    table->columns = columns;
 }
 
 // Text has no room for these beside the percentiles.
@@ -199,6 +227,7 @@ static void add_time(const struct table *routes, struct report *report)
             row[column] = table_row(routes, i)[table_find_column(routes, columns[column].key)];
         table_add_row(table, row);
     }
+    hide_empty_parts(table);
 }
 
 static const char *outcome(const struct operation *operation, struct arena *arena)
@@ -242,13 +271,14 @@ static void add_slowest(const struct requests *view, struct slowest *slowest, st
                   value_text(label ? label : operation->name), value_text(operation->name), value_text(url),
                   count(operation->commands), count(operation->id));
     }
+    hide_empty_parts(table);
 }
 
 static void add_summary(const struct requests *view, bool known, struct report *report)
 {
     const struct group *all = &view->all_requests;
     const struct operation_totals *totals = operations_totals(view->operations);
-    double duration_ms = ns_to_ms(trace_duration_ns(view->trace));
+    double duration_ms = ns_to_ms(totals->duration_ns);
     struct value none = value_none(),
                  rate = value_number(duration_ms ? 1000 * (double)all->durations_ms.count / duration_ms : 0);
     report_add_field(report, "requests", "Requests", UNIT_COUNT, known ? count(all->durations_ms.count) : none);

@@ -104,7 +104,13 @@ static inline uint64_t cursor_varint(struct cursor *c)
 static inline struct utf16 cursor_utf16z(struct cursor *c)
 {
     const uint8_t *start = c->at;
-    for (size_t units = 0, limit = cursor_left(c) / 2; units < limit; units++) {
+    size_t units = 0, limit = cursor_left(c) / 2;
+    for (uint64_t four; units + 4 <= limit; units += 4) { // until one of four units is zero
+        memcpy(&four, start + 2 * units, sizeof four);
+        if ((four - 0x0001000100010001U) & ~four & 0x8000800080008000U)
+            break;
+    }
+    for (; units < limit; units++) {
         if (!(start[2 * units] | start[2 * units + 1])) {
             c->at += 2 * units + 2;
             return (struct utf16){start, units};

@@ -72,9 +72,26 @@ void text_put_character(struct buffer *out, uint32_t character)
         buffer_put_u8(out, (uint8_t)(0x80 | (character >> 6 * more & 0x3f)));
 }
 
+// Nearly all text in a trace is ASCII, and this takes four characters of it at a step. Returns how many it took.
+static size_t put_leading_ascii(struct buffer *out, struct utf16 text)
+{
+    char *to = buffer_reserve(out, text.units);
+    size_t done = 0;
+    for (uint64_t four; done + 4 <= text.units; done += 4) {
+        memcpy(&four, text.bytes + 2 * done, sizeof four);
+        if (four & 0xff80ff80ff80ff80U)
+            break;
+        four |= four >> 8;
+        memcpy(to + done, &(uint32_t){(uint32_t)((four & 0xffff) | (four >> 16 & 0xffff0000))}, sizeof(uint32_t));
+    }
+    out->size += done;
+    return done;
+}
+
 void text_put_utf16(struct buffer *out, struct utf16 text)
 {
     struct cursor c = cursor_over(text.bytes, 2 * text.units);
+    cursor_skip(&c, 2 * put_leading_ascii(out, text));
     while (cursor_left(&c)) {
         uint32_t character = cursor_u16(&c);
         if (character < 0x80) {

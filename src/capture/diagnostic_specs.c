@@ -39,7 +39,7 @@ const char database_specs[] = DATABASE_SPECS "\"";
 
 const char request_specs[] =
     DATABASE_SPECS
-    "HttpHandlerDiagnosticListener/System.Net.Http.HttpRequestOut.Stop:-Request.Method;Response.StatusCode\n"
+    "HttpHandlerDiagnosticListener/System.Net.Http.HttpRequestOut.Start:-Request.Method\n"
     ACTIVITIES("*/", SPAN_FIELDS)
     "\"";
 // clang-format on

@@ -72,8 +72,8 @@ const struct recording_profile recording_profiles[] = {
         .name = "requests",
         .description = "each request and activity, followed across await, with its CPU, GC, lock and database time",
         .view = "requests",
-        .cost = "following requests costs the app about 40 us of CPU for each, and 100 us before .NET 9; more with "
-                "many awaits. It shows only if a request takes less than a few milliseconds of CPU",
+        .cost = "following requests costs the app about 20 us of CPU for each (70 us before .NET 9), and more for "
+                "each await, call and command",
         .providers = {{RUNTIME_PROVIDER, KEYWORD_GC | KEYWORD_CONTENTION, LEVEL_INFORMATIONAL}},
         .samples_cpu = true,
         .stackless = {HOSTING,

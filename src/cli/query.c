@@ -24,12 +24,9 @@ static bool is_database(const char *path)
                     text_has_extension(path, ".db"));
 }
 
-static struct error *export(const char *path, const char *sql, struct query_args *args, struct query **out)
+static struct error *export(const char *path, struct query_args *args, struct query **out)
 {
     const char *database = STEAL(args->show.output);
-    if (sql)
-        return error_hint(error_create(ERROR_INPUT, "%s would hold every table, so it takes no statement", database),
-                          "leave the statement out, or write its rows with --format csv -o rows.csv");
     TRY(query_export(path, database, &args->view, out));
     console_note("wrote %s", database);
     args->show.table = "tables";
@@ -46,10 +43,14 @@ static struct error *run(void *arguments, struct invocation *call)
         args->show.table = "columns";
     args->view.row_limit = show_row_limit(&args->show);
 
+    if (sql && is_database(args->show.output))
+        return error_hint(error_create(ERROR_INPUT, "%s would hold every table, so it takes no statement", args->show.output),
+                          "leave the statement out, or write its rows with --format csv -o rows.csv");
+
     AUTO(query) struct query *query = NULL;
     TRY(report_check_output(path, &args->show));
     if (is_database(args->show.output))
-        TRY(export(path, sql, args, &query));
+        TRY(export(path, args, &query));
     else
         TRY(sql ? query_run(path, sql, &args->view, &query) : query_describe(path, &args->view, &query));
     TRY(show_report(query->report, &args->show));

@@ -1,5 +1,7 @@
 #include "decode/operation_events.h"
 
+#include <uchar.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "decode/layouts.h"
@@ -72,36 +74,40 @@ static void read_pair(struct operation_reader *reader, const struct event *event
     buffer_put(&reader->texts[SAYS_NAME], name, size - (size && name[size - 1] == '/'));
 }
 
-static bool utf16_is(struct utf16 text, const char *ascii)
+#define ARGUMENT(key, text) {key, sizeof(key) / sizeof(char16_t) - 1, text}
+
+// SAYS_COUNT for one that we do not read.
+static enum operation_text find_argument(struct utf16 key)
 {
-    for (size_t i = 0; i < text.units; i++)
-        if (text.bytes[2 * i] != (uint8_t)ascii[i] || text.bytes[2 * i + 1])
-            return false;
-    return !ascii[text.units];
+    static const struct {
+        const char16_t *key;
+        size_t units;
+        enum operation_text text;
+    } arguments[] = {
+        ARGUMENT(u"TraceId", SAYS_TRACE_ID), ARGUMENT(u"Values", SAYS_ROUTE_VALUES), ARGUMENT(u"Query", SAYS_QUERY),
+        ARGUMENT(u"StatusCode", SAYS_STATUS), ARGUMENT(u"Method", SAYS_METHOD), ARGUMENT(u"CommandText", SAYS_DETAIL),
+        ARGUMENT(u"Database", SAYS_DATABASE), ARGUMENT(u"CommandId", SAYS_ID), ARGUMENT(u"OperationId", SAYS_ID),
+        ARGUMENT(u"SpanId", SAYS_ID), ARGUMENT(u"DisplayName", SAYS_NAME), ARGUMENT(u"Duration", SAYS_DURATION),
+        ARGUMENT(u"Status", SAYS_STATUS), ARGUMENT(u"*Enumerate", SAYS_TAGS),
+    };
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        if (arguments[i].units == key.units && memcmp(arguments[i].key, key.bytes, 2 * key.units) == 0)
+            return arguments[i].text;
+    return SAYS_COUNT;
 }
 
 // Every event of DiagnosticSource has a source, a name, and an array of keys and values.
 static void read_arguments(struct operation_reader *reader, const struct event *event)
 {
-    static const struct {
-        const char *key;
-        enum operation_text text;
-    } keys[] = {
-        {"CommandText", SAYS_DETAIL}, {"Database", SAYS_DATABASE}, {"CommandId", SAYS_ID},
-        {"OperationId", SAYS_ID},     {"SpanId", SAYS_ID},         {"TraceId", SAYS_TRACE_ID},
-        {"DisplayName", SAYS_NAME},   {"Duration", SAYS_DURATION}, {"Status", SAYS_STATUS},
-        {"StatusCode", SAYS_STATUS},  {"*Enumerate", SAYS_TAGS},   {"Values", SAYS_ROUTE_VALUES},
-        {"Query", SAYS_QUERY},        {"Method", SAYS_METHOD},
-    };
     struct cursor c = event_payload(event);
-    reader->texts[SAYS_SOURCE].size = reader->event_name.size = 0;
+    reader->event_name.size = 0;
     text_put_utf16(&reader->texts[SAYS_SOURCE], cursor_utf16z(&c));
     text_put_utf16(&reader->event_name, cursor_utf16z(&c));
     for (unsigned count = cursor_u16(&c); count && !c.overrun; count--) {
-        struct utf16 key = cursor_utf16z(&c), value = cursor_utf16z(&c);
-        for (size_t i = 0; i < COUNT_OF(keys); i++)
-            if (utf16_is(key, keys[i].key) && !reader->texts[keys[i].text].size)
-                text_put_utf16(&reader->texts[keys[i].text], value);
+        enum operation_text text = find_argument(cursor_utf16z(&c));
+        struct utf16 value = cursor_utf16z(&c);
+        if (text != SAYS_COUNT && !reader->texts[text].size)
+            text_put_utf16(&reader->texts[text], value);
     }
 }
 
@@ -113,7 +119,7 @@ static void read_listener_event(struct operation_reader *reader, const struct ev
         out->has_routed = true;
     } else if (text_equal(name, HOSTING_PROVIDER ".EndRequest")) {
         out->status = (uint32_t)strtoul(operation_reader_text(reader, SAYS_STATUS), NULL, 10);
-    } else if (text_equal(name, HTTP_CLIENT_PROVIDER ".HttpRequestOut.Stop")) {
+    } else if (text_equal(name, HTTP_CLIENT_PROVIDER ".HttpRequestOut.Start")) {
         out->kind = OPERATION_CALL;
     } else {
         out->step = STEP_NONE;
@@ -247,9 +253,10 @@ struct operation_event operation_reader_read(struct operation_reader *reader, co
     struct operation_event result = {reading->step, reading->kind};
     for (size_t i = 0; i < SAYS_COUNT; i++)
         reader->texts[i].size = 0;
-    say(reader, SAYS_SOURCE, event->type->provider);
     if (reading->read)
         reading->read(reader, event, &result);
+    if (!reader->texts[SAYS_SOURCE].size)
+        say(reader, SAYS_SOURCE, event->type->provider);
     result.failed |= result.status >= FIRST_SERVER_ERROR;
     return result;
 }

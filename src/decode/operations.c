@@ -26,6 +26,7 @@ struct operations {
     ARRAY(struct lock_wait) lock_waits;
     struct map lock_wait_numbers; // thread -> index + 1
     uint64_t pausing_thread;
+    bool follows_threads;
     bool measures[PART_COUNT];
 };
 
@@ -288,6 +289,20 @@ static void on_recording_started(void *context, const struct event *event)
     measures[PART_LOCK] |= recording_covers(&recording, RUNTIME_PROVIDER, KEYWORD_CONTENTION, LEVEL) == COVERAGE_ON;
     measures[PART_DATABASE] |= has_requests || recording_has_profile(&recording, "database");
     measures[PART_CALL] |= has_requests;
+    measures[PART_CPU] |= has_requests;
+}
+
+// Our recordings take the process's accounts each second, and as they stop. The listing of methods that follows may take
+// seconds, in which a request that has long ended would seem to run on.
+static void on_heartbeat(void *context, const struct event *event)
+{
+    operation_clock_advance(&((struct operations *)context)->open.clock, event->time_ns);
+}
+
+static bool wants_heartbeat(void *context, const struct event_type *type)
+{
+    (void)context;
+    return type->known == EVENT_RESOURCES;
 }
 
 static bool wants_recording_started(void *context, const struct event_type *type)
@@ -303,8 +318,7 @@ static bool wants_operation_event(void *context, const struct event_type *type)
 
 static bool wants_switch(void *context, const struct event_type *type)
 {
-    (void)context;
-    return text_equal(type->name, "SetActivityId") && text_equal(type->provider, TASKS_PROVIDER);
+    return ((struct operations *)context)->follows_threads && text_equal(type->name, "SetActivityId") && text_equal(type->provider, TASKS_PROVIDER);
 }
 
 static bool wants_hold_up(void *context, const struct event_type *type)
@@ -316,7 +330,9 @@ static bool wants_hold_up(void *context, const struct event_type *type)
 
 void operations_finish(struct operations *operations)
 {
-    operation_clock_advance(&operations->open.clock, operations->trace->end_ns);
+    if (!operations->trace->recording.tool)
+        operation_clock_advance(&operations->open.clock, operations->trace->end_ns);
+    operations->totals.duration_ns = selection_duration_ns(&operations->trace->selection, operations->open.clock.now_ns);
     end_everything(operations);
     thread_history_deinit(&operations->history);
 }
@@ -339,11 +355,17 @@ struct operations *operations_listen(struct trace *trace, struct operation_sink 
     *operations = (struct operations){.trace = trace, .history = {forget_stint, operations}};
     open_operations_init(&operations->open, sink);
     trace_listen(trace, &(struct listener){operations, wants_recording_started, on_recording_started, .ordered = true});
+    trace_listen(trace, &(struct listener){operations, wants_heartbeat, on_heartbeat, .ordered = true});
     trace_listen(trace, &(struct listener){operations, wants_switch, on_switch, .ordered = true});
     trace_listen(trace, &(struct listener){operations, wants_hold_up, on_hold_up, .ordered = true});
     trace_listen(trace, &(struct listener){operations, wants_operation_event, on_operation_event, .destroy = destroy,
                                            .boundary = end_everything, .ordered = true});
     return operations;
+}
+
+void operations_follow_threads(struct operations *operations)
+{
+    operations->follows_threads = operations->history.keeps_past = true;
 }
 
 const struct operation_totals *operations_totals(const struct operations *operations)
@@ -417,5 +439,6 @@ static void add_cpu(void *context, const struct sample *sample)
 // The runtime's own samples will not do: which of them are waits is known only at the end, when stacks get their names.
 void operations_charge_cpu(struct operations *operations)
 {
+    operations->follows_threads = true; // ours come in time order, so the past is not needed
     cpu_samples_listen_to_ours(operations->trace, (struct sample_sink){operations, add_cpu});
 }

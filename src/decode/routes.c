@@ -78,8 +78,8 @@ static char *unescape(const char *path)
 
 void route_put_known(const char *escaped_path, const char *values, struct buffer *out)
 {
-    AUTO_FREE char *whole = unescape(escaped_path);
-    const char *path = whole;
+    AUTO_FREE char *unescaped = strchr(escaped_path, '%') ? unescape(escaped_path) : NULL;
+    const char *path = unescaped ? unescaped : escaped_path;
     struct route_value found[MAX_VALUES];
     size_t count = split_values(values, found);
     const char *limit = path + strlen(path);

@@ -111,7 +111,7 @@ void sql_put_shape(const char *sql, bool is_mysql, struct buffer *out)
         if (token.kind == TOKEN_LITERAL) {
             put_literal(out, start, after_blank);
         } else if (token.kind == TOKEN_KEPT) {
-            buffer_fill(out, ' ', after_blank);
+            buffer_fill(out, ' ', after_blank && *sql != ',');
             buffer_put(out, sql, (size_t)(token.end - sql));
         }
         after_blank = token.kind == TOKEN_BLANK && out->size > start;

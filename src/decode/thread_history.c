@@ -4,10 +4,10 @@
 
 #include "base/units.h"
 
-// CPU time that is shared out among samples comes once a second.
-#define KEPT_NS (2500 * NS_PER_MS)
+// A run of the runtime's samples, or a wait, comes when it has ended.
+#define KEPT_NS (2 * NS_PER_SECOND)
 
-enum { SWEEP_SLACK = 4096, MAX_STINTS = 400000 };
+enum { SWEEP_SLACK = 4096, MAX_STINTS = 100000 };
 
 static void drop_first(struct thread_history *history, struct stint_list *stints, size_t count)
 {
@@ -29,7 +29,7 @@ void thread_history_deinit(struct thread_history *history)
     }
     array_deinit(&history->threads);
     map_deinit(&history->thread_numbers);
-    *history = (struct thread_history){history->forget, history->context};
+    *history = (struct thread_history){history->forget, history->context, history->keeps_past};
 }
 
 // How many of them had begun by then.
@@ -48,10 +48,10 @@ static size_t count_begun(const struct stint_list *stints, int64_t time_ns)
 
 static void sweep(struct thread_history *history, int64_t now_ns)
 {
-    int64_t keep_from_ns = history->count > MAX_STINTS ? now_ns : MAX_OF(now_ns, 0) - KEPT_NS;
+    bool is_full = history->count > MAX_STINTS;
     array_each (stints, &history->threads) {
-        size_t begun = count_begun(stints, keep_from_ns);
-        drop_first(history, stints, begun ? begun - 1 : 0);
+        size_t begun = count_begun(stints, now_ns - KEPT_NS), outdated = begun ? begun - 1 : 0;
+        drop_first(history, stints, is_full ? MAX_OF(outdated, stints->count / 2) : outdated);
     }
     history->count_after_sweep = history->count;
 }
@@ -64,6 +64,8 @@ void thread_history_add(struct thread_history *history, uint64_t thread, struct 
         *number = history->threads.count;
     }
     struct stint_list *stints = &history->threads.items[*number - 1];
+    if (!history->keeps_past)
+        drop_first(history, stints, stints->count);
     *array_push(stints) = stint;
     if (++history->count > history->count_after_sweep + history->count_after_sweep / 4 + SWEEP_SLACK)
         sweep(history, stint.start_ns);

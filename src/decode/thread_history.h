@@ -19,6 +19,7 @@ struct stint_list {
 struct thread_history {
     void (*forget)(void *context, void *task); // once for each stint with a task, when it is dropped
     void *context;
+    bool keeps_past; // else only what each thread does now
     ARRAY(struct stint_list) threads;
     struct map thread_numbers; // thread -> index + 1
     size_t count, count_after_sweep;

@@ -6,6 +6,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+
 from support import machine
 from support.apps import Apps
 from support.tools import Clrlens
@@ -45,8 +46,8 @@ def test_events_and_exceptions_are_those_that_traceevent_reads(clrlens, oracle, 
 def test_a_stack_keeps_its_id_from_one_query_to_the_next(clrlens, oracle, throws):
     counts = rows(clrlens, throws.file, "SELECT stack_id, count(*) FROM exceptions GROUP BY 1 ORDER BY 2 DESC")
     stack_id, count = counts[0]
-    sql = f"SELECT name FROM stacks JOIN frames USING (frame_id) WHERE stack_id = {stack_id} AND is_user_code ORDER BY depth"
-    names = [name for (name,) in rows(clrlens, throws.file, sql)]
+    sql = f"SELECT name FROM stacks JOIN frames USING (frame_id) WHERE stack_id = {stack_id} AND is_user_code"
+    names = [name for (name,) in rows(clrlens, throws.file, sql + " ORDER BY depth")]
     stacks = oracle.stacks(throws.file, "Microsoft-Windows-DotNETRuntime/80")
     (commonest,) = (stack for stack in stacks if stack["count"] == count)
     assert names[0] in next(frame for frame in commonest["frames"] if "System." not in frame.partition("(")[0])
@@ -71,17 +72,8 @@ def test_samples_and_allocations_add_up_as_in_the_views(clrlens, sandbox):
 def test_the_export_has_every_table_that_is_listed(clrlens, throws, work):
     listed = clrlens.json("query", throws.file)["tables"]
     counts = {table["name"]: table["rows"] for table in listed["tables"]}
-    assert {
-        "events",
-        "samples",
-        "stacks",
-        "frames",
-        "collections",
-        "allocations",
-        "exceptions",
-        "requests",
-        "commands",
-    } < set(counts)
+    promised = "events samples stacks frames collections allocations exceptions requests commands"
+    assert set(promised.split()) < set(counts)
     assert "time_ms" in clrlens.run("query", throws.file).stdout
 
     (work / "kept").write_text("kept")
@@ -103,7 +95,7 @@ def test_the_export_has_every_table_that_is_listed(clrlens, throws, work):
 
 
 def test_only_the_tables_that_are_named_are_loaded(clrlens):
-    sql = "SELECT name AS samples FROM sqlite_schema WHERE type = 'table' AND NOT EXISTS (SELECT 1 FROM COMMANDS) -- events"
+    sql = "SELECT name AS samples FROM sqlite_schema WHERE NOT EXISTS (SELECT 1 FROM COMMANDS) -- events"
     result = clrlens.json("query", OLD_TRACE, sql)
     assert result["tables"]["rows"] == [{"samples": "commands"}]
     (warning,) = result["warnings"]

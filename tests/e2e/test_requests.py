@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
 from support import machine
 from support.databases import PASSWORD
 from support.sandbox import Sandbox
@@ -109,13 +110,16 @@ def test_the_profile_states_its_cost_and_takes_no_stacks_where_it_can(web, tour,
     assert any(stack["frames"] for stack in stacks) == (web.runtime == "8")
 
 
-def test_the_slowest_have_their_trace_ids_and_a_stuck_request_is_among_them(tour):
+def test_the_slowest_have_their_trace_ids_and_a_stuck_request_is_among_them(web, tour):
     slowest = by("url", tour.slowest)
     for path, answer in tour.answers.items():
         if path.startswith(("/users", "/sqlite", "/npgsql/")):
             assert (slowest[path]["trace_id"], slowest[path]["outcome"]) == (answer["trace"], "200")
     stuck = slowest["/parked/stuck"]
     assert stuck["outcome"] == "running" and stuck["duration_ms"] > 250 and len(stuck["trace_id"]) == 32
+    closing = "SELECT min(time_ms) AS ms FROM events WHERE name = 'DCEndInit'"
+    (rundown,) = web.clrlens.json("query", tour.file, closing)["tables"]["rows"]
+    assert stuck["start_ms"] + stuck["duration_ms"] <= rundown["ms"]
     assert by("name", tour.routes)["GET /parked/{name}"]["unfinished"] == 1
     assert slowest["/fail/now"]["outcome"] == "failed"
     durations = [row["duration_ms"] for row in tour.slowest]
@@ -275,7 +279,7 @@ def test_cpu_after_an_await_is_charged_to_its_route(web):
     paths = ["/after-delay/30", "/on-pool/15", "/sleep/30", "/background/5"] * 50
     with web.recording("shares", "--profile", "requests") as recorder:
         answers = web.get_all(paths, at_once=50)
-    burnt = {name: 0 for name in ("GET /after-delay/{ms}", "GET /on-pool/{ms}", "GET /sleep/{ms}", "[no request]")}
+    burnt = dict.fromkeys(("GET /after-delay/{ms}", "GET /on-pool/{ms}", "GET /sleep/{ms}", "[no request]"), 0)
     for name, answer in zip(list(burnt) * 50, answers, strict=True):
         burnt[name] += answer.get("cpu", 0)
     planted = {name: 100 * ms / sum(burnt.values()) for name, ms in burnt.items()}
@@ -309,3 +313,10 @@ def test_a_requests_time_is_split_as_planted(web):
     }
     assert found == pytest.approx({part: planted[part] for part in found}, rel=0.1)
     assert sum(found.values()) + row["gc_ms"] == pytest.approx(row["duration_ms"])
+
+
+@pytest.mark.smoke
+def test_the_profile_starts_on_every_runtime_and_none_is_not_the_same_as_not_recorded(clrlens, apps):
+    clrlens.run("trace", "collect", "-p", apps.start("idle").pid, "--profile", "requests", "--duration", "200ms")
+    assert clrlens.json("report", "trace.nettrace", "requests")["summary"]["requests"] == 0
+    assert clrlens.json("report", "trace.nettrace", "database")["summary"]["commands"] == 0

@@ -216,6 +216,7 @@ static void *start(struct trace *trace, const struct view_options *options)
         trace_listen(trace, &(struct listener){load, wants_any, number_stack, .any_process = true});
     if (has_stacks || wants_between(store, SQL_REQUESTS, SQL_COMMANDS)) {
         load->operations = operations_listen(trace, (struct operation_sink){load, add_operation});
+        operations_follow_threads(load->operations);
         operations_charge_cpu(load->operations);
         cpu_samples_listen_to_ours(trace, (struct sample_sink){load, add_sample});
     }

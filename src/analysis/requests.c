@@ -115,9 +115,9 @@ static struct value part(const struct requests *view, enum time_part which, doub
     return operations_measure(view->operations, which) ? value_number(ms) : value_none();
 }
 
-#define PARTS(view, ms, rest_ms)                                                                                \
+#define PARTS(view, ms, rest_ms)                                                                                      \
     part(view, PART_CPU, (ms)[PART_CPU]), part(view, PART_GC, (ms)[PART_GC]), part(view, PART_LOCK, (ms)[PART_LOCK]), \
-        part(view, PART_DATABASE, (ms)[PART_DATABASE]), part(view, PART_CPU, rest_ms),                          \
+        part(view, PART_DATABASE, (ms)[PART_DATABASE]), part(view, PART_CPU, rest_ms),                                \
         part(view, PART_CALL, (ms)[PART_CALL])
 
 // clang-format off

@@ -44,8 +44,9 @@ static struct error *run(void *arguments, struct invocation *call)
     args->view.row_limit = show_row_limit(&args->show);
 
     if (sql && is_database(args->show.output))
-        return error_hint(error_create(ERROR_INPUT, "%s would hold every table, so it takes no statement", args->show.output),
-                          "leave the statement out, or write its rows with --format csv -o rows.csv");
+        return error_hint(
+            error_create(ERROR_INPUT, "%s would hold every table, so it takes no statement", args->show.output),
+            "leave the statement out, or write its rows with --format csv -o rows.csv");
 
     AUTO(query) struct query *query = NULL;
     TRY(report_check_output(path, &args->show));

@@ -74,7 +74,10 @@ static void read_pair(struct operation_reader *reader, const struct event *event
     buffer_put(&reader->texts[SAYS_NAME], name, size - (size && name[size - 1] == '/'));
 }
 
-#define ARGUMENT(key, text) {key, sizeof(key) / sizeof(char16_t) - 1, text}
+#define ARGUMENT(key, text)                           \
+    {                                                 \
+        key, sizeof(key) / sizeof(char16_t) - 1, text \
+    }
 
 // SAYS_COUNT for one that we do not read.
 static enum operation_text find_argument(struct utf16 key)
@@ -84,11 +87,13 @@ static enum operation_text find_argument(struct utf16 key)
         size_t units;
         enum operation_text text;
     } arguments[] = {
-        ARGUMENT(u"TraceId", SAYS_TRACE_ID), ARGUMENT(u"Values", SAYS_ROUTE_VALUES), ARGUMENT(u"Query", SAYS_QUERY),
-        ARGUMENT(u"StatusCode", SAYS_STATUS), ARGUMENT(u"Method", SAYS_METHOD), ARGUMENT(u"CommandText", SAYS_DETAIL),
-        ARGUMENT(u"Database", SAYS_DATABASE), ARGUMENT(u"CommandId", SAYS_ID), ARGUMENT(u"OperationId", SAYS_ID),
-        ARGUMENT(u"SpanId", SAYS_ID), ARGUMENT(u"DisplayName", SAYS_NAME), ARGUMENT(u"Duration", SAYS_DURATION),
-        ARGUMENT(u"Status", SAYS_STATUS), ARGUMENT(u"*Enumerate", SAYS_TAGS),
+        ARGUMENT(u"TraceId", SAYS_TRACE_ID),  ARGUMENT(u"Values", SAYS_ROUTE_VALUES),
+        ARGUMENT(u"Query", SAYS_QUERY),       ARGUMENT(u"StatusCode", SAYS_STATUS),
+        ARGUMENT(u"Method", SAYS_METHOD),     ARGUMENT(u"CommandText", SAYS_DETAIL),
+        ARGUMENT(u"Database", SAYS_DATABASE), ARGUMENT(u"CommandId", SAYS_ID),
+        ARGUMENT(u"OperationId", SAYS_ID),    ARGUMENT(u"SpanId", SAYS_ID),
+        ARGUMENT(u"DisplayName", SAYS_NAME),  ARGUMENT(u"Duration", SAYS_DURATION),
+        ARGUMENT(u"Status", SAYS_STATUS),     ARGUMENT(u"*Enumerate", SAYS_TAGS),
     };
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         if (arguments[i].units == key.units && memcmp(arguments[i].key, key.bytes, 2 * key.units) == 0)

@@ -292,8 +292,8 @@ static void on_recording_started(void *context, const struct event *event)
     measures[PART_CPU] |= has_requests;
 }
 
-// Our recordings take the process's accounts each second, and as they stop. The listing of methods that follows may take
-// seconds, in which a request that has long ended would seem to run on.
+// Our recordings take the process's accounts each second, and as they stop. The listing of methods that follows may
+// take seconds, in which a request that has long ended would seem to run on.
 static void on_heartbeat(void *context, const struct event *event)
 {
     operation_clock_advance(&((struct operations *)context)->open.clock, event->time_ns);
@@ -318,7 +318,8 @@ static bool wants_operation_event(void *context, const struct event_type *type)
 
 static bool wants_switch(void *context, const struct event_type *type)
 {
-    return ((struct operations *)context)->follows_threads && text_equal(type->name, "SetActivityId") && text_equal(type->provider, TASKS_PROVIDER);
+    return ((struct operations *)context)->follows_threads && text_equal(type->name, "SetActivityId") &&
+           text_equal(type->provider, TASKS_PROVIDER);
 }
 
 static bool wants_hold_up(void *context, const struct event_type *type)
@@ -332,7 +333,8 @@ void operations_finish(struct operations *operations)
 {
     if (!operations->trace->recording.tool)
         operation_clock_advance(&operations->open.clock, operations->trace->end_ns);
-    operations->totals.duration_ns = selection_duration_ns(&operations->trace->selection, operations->open.clock.now_ns);
+    operations->totals.duration_ns =
+        selection_duration_ns(&operations->trace->selection, operations->open.clock.now_ns);
     end_everything(operations);
     thread_history_deinit(&operations->history);
 }

@@ -22,7 +22,7 @@ struct operation_totals {
     uint64_t without_ids; // Start events that are left out, because nothing ties them to their Stop
     bool is_followed;     // the trace tells which threads work for an operation, and that was asked for
 
-    int64_t duration_ns; // of the selected time in which events were recorded; once finished
+    int64_t duration_ns;            // of the selected time in which events were recorded; once finished
     int64_t cpu_ns;                 // of all threads, in the time that the trace selects
     int64_t unsampled_cpu_ns;       // the part of it that is known only from the threads' accounts
     int64_t outside_ns[PART_COUNT]; // CPU and lock time that belongs to no operation
@@ -41,8 +41,8 @@ const struct operation_totals *operations_totals(const struct operations *operat
 // Whether the trace has what it takes to know this part. If not, it is zero in every operation.
 bool operations_measure(const struct operations *operations, enum time_part part);
 
-// For operations_divide and operations_at: follows the threads, and remembers their last two seconds. Call it before the
-// first event.
+// For operations_divide and operations_at: follows the threads, and remembers their last two seconds. Call it before
+// the first event.
 void operations_follow_threads(struct operations *operations);
 
 // Has the trace's CPU samples charged to their operations. Call it before the first event.

@@ -92,9 +92,9 @@ static struct activity_path path_of(struct guid id)
 TEST(an_activity_id_holds_its_ancestors)
 {
     static const struct guid parents_and_children[][2] = {
-        {{{0x17}}, {{0x17, 0x10}}},                                     // 1/7, 1/7/1
-        {{{0x1c, 0x0d}}, {{0x1c, 0x0d, 0x20}}},                         // 1/13, 1/13/2
-        {{{0x1d, 0x0f, 0x04}}, {{0x1d, 0x0f, 0x04, 0xc1, 0x00}}},       // 1/1039, 1/1039/256
+        {{{0x17}}, {{0x17, 0x10}}},                                           // 1/7, 1/7/1
+        {{{0x1c, 0x0d}}, {{0x1c, 0x0d, 0x20}}},                               // 1/13, 1/13/2
+        {{{0x1d, 0x0f, 0x04}}, {{0x1d, 0x0f, 0x04, 0xc1, 0x00}}},             // 1/1039, 1/1039/256
         {{{0x1e, 0x00, 0x00, 0x01}}, {{0x1e, 0x00, 0x00, 0x01, 0xbc, 0x05}}}, // 1/65536, 1/65536$5
     };
     for (size_t i = 0; i < COUNT_OF(parents_and_children); i++) {

@@ -12,11 +12,6 @@ static const char *const category_names[] = {
     [NATIVE] = "other native", [KERNEL] = "kernel",       [UNKNOWN] = "unknown",
 };
 
-static bool is_label(struct method method, struct method label)
-{
-    return method.kind == label.kind && text_equal(method.name, label.name);
-}
-
 // Native code and the kernel work for the JIT if that called them. The GC's label is always the leaf.
 static enum category categorise(struct method leaf, enum category callers)
 {
@@ -24,11 +19,11 @@ static enum category categorise(struct method leaf, enum category callers)
         return method_is_users(leaf) ? YOUR_CODE : FRAMEWORK;
     if (leaf.kind != METHOD_NATIVE)
         return UNKNOWN;
-    if (is_label(leaf, OWN_FRAME_GC))
+    if (method_is_label(leaf, OWN_FRAME_GC))
         return GC;
-    if (callers == JIT || is_label(leaf, OWN_FRAME_JIT) || text_equal(leaf.module, "libclrjit.so"))
+    if (callers == JIT || method_is_label(leaf, OWN_FRAME_JIT) || text_equal(leaf.module, "libclrjit.so"))
         return JIT;
-    if (is_label(leaf, OWN_FRAME_STUB))
+    if (method_is_label(leaf, OWN_FRAME_STUB))
         return FRAMEWORK;
     return text_equal(leaf.module, OWN_FRAME_KERNEL.module) ? KERNEL : NATIVE;
 }

@@ -108,14 +108,15 @@ static struct report *finish_cpu(void *state)
 {
     struct stack_view *view = state;
     struct thread_time time = thread_time_name(view, "cpu", true);
-    bool has_accounts = time.source < CPU_FROM_BURSTS;
+    const struct stack_filters *filters = &view->options->filters;
+    bool has_true_leaves = time.source < CPU_FROM_BURSTS && !filters->my_code && !filters->fold.count;
     struct report *report = stack_view_report(view, "CPU", "CPU time");
     cpu_account_add_source(view, time.source, report);
     if (time.source == CPU_FROM_THREAD_SAMPLES)
         report_add_field(report, "waiting_ms", "Waiting, left out", UNIT_MS, value_number(time.waiting_ms));
     explain_absence(view, "cpu-sampling", time.source != CPU_FROM_THREAD_SAMPLES, report);
     stack_view_add_methods(view, report, "Hot methods");
-    if (has_accounts && !view->options->is_export)
+    if (has_true_leaves && !view->options->is_export)
         cpu_account_add_categories(&view->profile, report);
     return report;
 }

@@ -10,8 +10,6 @@
 // long.
 #define LONGEST_LEAD_NS (500 * NS_PER_MS)
 
-enum { MIRROR_IDLE = 1, MIRROR_RUNNING = 2 }; // the runtime's "external" and "managed"
-
 struct cpu_track {
     uint64_t thread;
     int64_t end_ns;
@@ -40,13 +38,14 @@ void cpu_writer_init(struct cpu_writer *writer, struct recorder *recorder, bool 
                                   {.set_paused = ignore_pause},
                                   recorder_define(recorder, &sample),
                                   with_mirrors ? recorder_define(recorder, &mirror) : 0};
+    writer->guard = with_mirrors ? mirror_guard_create(&writer->frames, writer->mirror_type) : NULL;
     recorder_attach(recorder, &writer->source);
 }
 
 void cpu_writer_deinit(struct cpu_writer *writer)
 {
-    if (writer->recorder)
-        recorder_detach(writer->recorder, &writer->source);
+    mirror_guard_destroy(writer->guard);
+    recorder_detach(writer->recorder, &writer->source);
     own_frames_deinit(&writer->frames);
     array_deinit(&writer->tracks);
     map_deinit(&writer->track_numbers);

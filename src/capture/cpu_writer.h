@@ -1,7 +1,7 @@
 // Writes stretches of CPU time into a recording, for our reader and for Microsoft's. model/own_samples.h has the
 // format.
 #pragma once
-#include "capture/own_frames.h"
+#include "capture/mirror_guard.h"
 
 struct cpu_stretch {
     uint64_t thread;
@@ -16,14 +16,14 @@ struct cpu_writer {
     struct own_frames frames;
     struct source source;
     uint32_t sample_type, mirror_type; // the latter is 0 without mirrors
+    struct mirror_guard *guard;
     ARRAY(struct cpu_track) tracks;    // of the threads that are taken to be running
     struct map track_numbers;          // thread -> index + 1
 };
 
-// From now on the recorder waits for cpu_writer_settle. `writer` must not move.
+// Before any session starts. From now on the recorder waits for cpu_writer_settle. `writer` must not move.
 void cpu_writer_init(struct cpu_writer *writer, struct recorder *recorder, bool with_mirrors);
 
-// Takes a zeroed writer too.
 void cpu_writer_deinit(struct cpu_writer *writer);
 
 // Only after recorder_begin.

@@ -24,6 +24,7 @@ struct recorder {
     struct sorter sorter;
     struct event_stack no_stack;
     struct source *sources;
+    struct recorder_tap tap;
     int64_t origin_ns, origin_unix_ns;
     int64_t due_ns, tick_ns;
     struct recorder_totals totals;
@@ -91,9 +92,17 @@ void recorder_detach(struct recorder *recorder, struct source *source)
     }
 }
 
+void recorder_tap(struct recorder *recorder, struct recorder_tap tap)
+{
+    recorder->tap = tap;
+}
+
 uint32_t recorder_define(struct recorder *recorder, const struct event_type *type)
 {
-    return nettrace_writer_define(recorder->writer, type);
+    uint32_t type_id = nettrace_writer_define(recorder->writer, type);
+    if (recorder->tap.defined)
+        recorder->tap.defined(recorder->tap.context, type_id, type);
+    return type_id;
 }
 
 void recorder_add(struct recorder *recorder, uint32_t type_id, int64_t time_ns, const struct event *event)
@@ -161,6 +170,8 @@ static void write_until(struct recorder *recorder, int64_t time_ns)
     while (sorter_take(sorter, sorter->bytes > FULL_BYTES ? INT64_MAX : time_ns, &type_id, &event)) {
         note_time(&recorder->totals, event.time_ns);
         nettrace_writer_event(recorder->writer, type_id, &event);
+        if (recorder->tap.written)
+            recorder->tap.written(recorder->tap.context, type_id, &event);
         pass_on(recorder, blocks, WRITE_BYTES);
     }
 }

@@ -43,6 +43,16 @@ bool recorder_has_begun(const struct recorder *recorder);
 void recorder_attach(struct recorder *recorder, struct source *source);
 void recorder_detach(struct recorder *recorder, struct source *source);
 
+// Sees the types as they are defined, and the held events as they are written, in time order.
+struct recorder_tap {
+    void *context;
+    void (*defined)(void *context, uint32_t type_id, const struct event_type *type);
+    void (*written)(void *context, uint32_t type_id, const struct event *event); // may add events
+};
+
+// Replaces the tap. A zeroed one is none.
+void recorder_tap(struct recorder *recorder, struct recorder_tap tap);
+
 // As nettrace_writer_define.
 uint32_t recorder_define(struct recorder *recorder, const struct event_type *type);
 

@@ -67,7 +67,6 @@ static void gather(struct kernel_sampler *self, int64_t until_ns, int64_t readin
 static void start(struct sampler *sampler)
 {
     struct kernel_sampler *self = (struct kernel_sampler *)sampler;
-    cpu_writer_init(&self->writer, self->recorder, !self->site.feeds->plan->samples);
     self->drained_ns = self->read_ns = recorder_now_ns(self->recorder);
     perf_enable(self->perf, true);
     cpu_meter_init(&self->meter, self->site.process);
@@ -152,6 +151,7 @@ struct error *sampler_create_kernel(const struct sampler_site *site, bool may_om
         self->sampler.note = xstrdup("to see which code causes it, record as root or with the capability PERFMON");
     self->site = *site;
     self->recorder = site->feeds->recorder;
+    cpu_writer_init(&self->writer, self->recorder, !site->feeds->plan->samples);
     self->perf = STEAL(perf);
     self->period_ns = NS_PER_SECOND / frequency_hz;
     *out = &self->sampler;

@@ -109,15 +109,22 @@ static void observe(struct sampler *sampler, const struct event *event)
         on_sample(self, event);
 }
 
+// Nothing tells when in the window a thread ran. If all began with it, a timeline would show spikes.
+static int64_t choose_start(const struct weighted_sampler *self, uint64_t thread, int64_t cpu_ns)
+{
+    int64_t slack_ns = MAX_OF(self->now_ns - self->window_ns - cpu_ns, 1);
+    return self->window_ns + (int64_t)(map_hash(thread + (uint64_t)self->now_ns) % (uint64_t)slack_ns);
+}
+
 static void write_label(struct weighted_sampler *self, uint64_t thread, struct method label, int64_t cpu_ns)
 {
-    cpu_writer_add_label(&self->writer, thread, label, self->window_ns, cpu_ns);
+    cpu_writer_add_label(&self->writer, thread, label, choose_start(self, thread, cpu_ns), cpu_ns);
 }
 
 static void charge(struct weighted_sampler *self, struct worker *worker, int64_t cpu_ns)
 {
     int64_t collecting_ns = MIN_OF(worker->collecting_ns, cpu_ns);
-    write_label(self, worker->thread, OWN_FRAME_GC, collecting_ns);
+    cpu_writer_add_label(&self->writer, worker->thread, OWN_FRAME_GC, choose_start(self, worker->thread, cpu_ns), collecting_ns);
     // The news of a pause may come a window after its CPU time, but a pause also holds time without a CPU.
     worker->collecting_ns = MIN_OF(worker->collecting_ns - collecting_ns, WINDOW_NS);
     worker->is_busy = cpu_ns > (self->now_ns - self->window_ns) * 3 / 4;
@@ -157,16 +164,14 @@ static bool still_counts(void *context, const struct sighted_stack *sighted)
 
 static void share_out(struct weighted_sampler *self, struct worker *worker, bool are_fresh)
 {
-    int64_t left = (int64_t)worker->old.stacks.count;
+    int64_t left = (int64_t)worker->old.stacks.count, start_ns = choose_start(self, worker->thread, worker->owed_ns);
     array_each (sighted, &worker->old.stacks) {
         int64_t cpu_ns = worker->owed_ns / left--;
         bool is_timely = are_fresh && sighted->time_ns >= self->writer.source.settled_ns;
         worker->owed_ns -= cpu_ns;
         cpu_writer_add(&self->writer, (struct cpu_stretch){worker->thread,
                                                            {sighted->frames, sighted->depth},
-                                                           cpu_ns,
-                                                           self->window_ns,
-                                                           is_timely ? sighted->time_ns : 0});
+                                                           cpu_ns, start_ns, is_timely ? sighted->time_ns : 0});
     }
 }
 
@@ -227,7 +232,6 @@ static void close_window(struct weighted_sampler *self)
 static void start(struct sampler *sampler)
 {
     struct weighted_sampler *self = (struct weighted_sampler *)sampler;
-    cpu_writer_init(&self->writer, self->recorder, !self->site.feeds->plan->samples);
     cpu_meter_init(&self->meter, self->site.process);
     self->window_ns = recorder_now_ns(self->recorder);
     self->running = true;
@@ -285,6 +289,7 @@ struct sampler *sampler_create_weighted(const struct sampler_site *site)
     self->site = *site;
     self->recorder = site->feeds->recorder;
     self->hides_waits = runtime && runtime_hides_waits((unsigned)strtoul(runtime, NULL, 10));
+    cpu_writer_init(&self->writer, self->recorder, !site->feeds->plan->samples);
     site->feeds->has_bursts = true;
     names_watch(site->feeds->names, on_method, self);
     return &self->sampler;

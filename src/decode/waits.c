@@ -1,6 +1,7 @@
 #include "decode/waits.h"
 
 #include "base/text.h"
+#include "model/own_samples.h"
 
 struct pattern {
     const char *type;
@@ -79,7 +80,7 @@ bool method_is_wait(struct method method)
 
 bool method_is_stub(struct method method)
 {
-    return method.kind == METHOD_UNNAMED || text_starts_with(method.name, "IL_STUB_");
+    return method.kind == METHOD_UNNAMED || method_is_label(method, OWN_FRAME_STUB) || text_starts_with(method.name, "IL_STUB_");
 }
 
 bool method_is_safe_point(struct method method)

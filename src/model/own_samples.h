@@ -40,3 +40,8 @@ static inline bool address_is_own_frame(uint64_t address)
 #define OWN_FRAME_STUB NATIVE_METHOD("runtime", "[stub]")
 #define OWN_FRAME_UNSAMPLED MARKER_METHOD("[not sampled]")
 #define OWN_FRAME_ENDED_THREADS MARKER_METHOD("[short-lived threads]")
+
+static inline bool method_is_label(struct method method, struct method label)
+{
+    return method.kind == label.kind && strcmp(method.name, label.name) == 0;
+}

@@ -133,6 +133,15 @@ def test_a_thread_that_works_in_bursts(clrlens, apps, microsoft, work, source):
     )
 
 
+def test_microsofts_readers_do_not_take_allocations_for_cpu_time(clrlens, apps, microsoft, work):
+    app = apps.start("frugal", env=STEADY)
+    costly = app.go()["costly"]
+    profile = Profile(clrlens, app.pid, "--profile", "cpu-sampling,gc-verbose", cpu_ms=600)
+    assert clrlens.json("report", TRACE, "alloc")["summary"]["samples"] > 100
+    theirs = microsofts_times(microsoft, work)[f"Fixture!Fixture.{costly}"]
+    assert theirs == pytest.approx(profile.methods[costly]["total"], rel=0.02)
+
+
 @pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize("server", [True, False], ids=["server", "workstation"])
 def test_a_thrashing_gc_is_the_main_cost(clrlens, apps, source, server):

@@ -39,6 +39,7 @@ TEST(waits_are_found_beneath_glue_and_end_where_the_next_method_starts)
     note(&landmarks, 0x4000, 0x100, "dynamicClass", "IL_STUB_PInvoke");
     assert_true(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x1010, 0x1810}, 2}));
     assert_true(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x4010, 0x1010}, 2}));
+    assert_true(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x9000, 0x1010}, 2}));
     assert_false(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x1810, 0x1010}, 2}));
     assert_false(landmarks_is_wait(&landmarks, &(struct event_stack){(uint64_t[]){0x4010}, 1}));
 

@@ -17,8 +17,8 @@ struct cpu_writer {
     struct source source;
     uint32_t sample_type, mirror_type; // the latter is 0 without mirrors
     struct mirror_guard *guard;
-    ARRAY(struct cpu_track) tracks;    // of the threads that are taken to be running
-    struct map track_numbers;          // thread -> index + 1
+    ARRAY(struct cpu_track) tracks; // of the threads that are taken to be running
+    struct map track_numbers;       // thread -> index + 1
 };
 
 // Before any session starts. From now on the recorder waits for cpu_writer_settle. `writer` must not move.

@@ -9,7 +9,7 @@
 
 struct landmarks {
     ARRAY(struct landmark) all; // ascending
-    struct map named; // a bit for each 16 bytes that any method covers
+    struct map named;           // a bit for each 16 bytes that any method covers
     struct buffer scratch;
 };
 

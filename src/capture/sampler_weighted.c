@@ -124,7 +124,8 @@ static void write_label(struct weighted_sampler *self, uint64_t thread, struct m
 static void charge(struct weighted_sampler *self, struct worker *worker, int64_t cpu_ns)
 {
     int64_t collecting_ns = MIN_OF(worker->collecting_ns, cpu_ns);
-    cpu_writer_add_label(&self->writer, worker->thread, OWN_FRAME_GC, choose_start(self, worker->thread, cpu_ns), collecting_ns);
+    cpu_writer_add_label(&self->writer, worker->thread, OWN_FRAME_GC, choose_start(self, worker->thread, cpu_ns),
+                         collecting_ns);
     // The news of a pause may come a window after its CPU time, but a pause also holds time without a CPU.
     worker->collecting_ns = MIN_OF(worker->collecting_ns - collecting_ns, WINDOW_NS);
     worker->is_busy = cpu_ns > (self->now_ns - self->window_ns) * 3 / 4;
@@ -169,9 +170,10 @@ static void share_out(struct weighted_sampler *self, struct worker *worker, bool
         int64_t cpu_ns = worker->owed_ns / left--;
         bool is_timely = are_fresh && sighted->time_ns >= self->writer.source.settled_ns;
         worker->owed_ns -= cpu_ns;
-        cpu_writer_add(&self->writer, (struct cpu_stretch){worker->thread,
-                                                           {sighted->frames, sighted->depth},
-                                                           cpu_ns, start_ns, is_timely ? sighted->time_ns : 0});
+        cpu_writer_add(
+            &self->writer,
+            (struct cpu_stretch){
+                worker->thread, {sighted->frames, sighted->depth}, cpu_ns, start_ns, is_timely ? sighted->time_ns : 0});
     }
 }
 
@@ -288,7 +290,7 @@ struct sampler *sampler_create_weighted(const struct sampler_site *site)
         start, tick, stop, destroy, cares, observe, .source = site->process->pid ? "weighted" : "estimated"};
     self->site = *site;
     self->recorder = site->feeds->recorder;
-    self->hides_waits = runtime && runtime_hides_waits((unsigned)strtoul(runtime, NULL, 10));
+    self->hides_waits = !runtime || runtime_hides_waits((unsigned)strtoul(runtime, NULL, 10)); // later ones tell it
     cpu_writer_init(&self->writer, self->recorder, !site->feeds->plan->samples);
     site->feeds->has_bursts = true;
     names_watch(site->feeds->names, on_method, self);

@@ -80,7 +80,8 @@ bool method_is_wait(struct method method)
 
 bool method_is_stub(struct method method)
 {
-    return method.kind == METHOD_UNNAMED || method_is_label(method, OWN_FRAME_STUB) || text_starts_with(method.name, "IL_STUB_");
+    return method.kind == METHOD_UNNAMED || method_is_label(method, OWN_FRAME_STUB) ||
+           text_starts_with(method.name, "IL_STUB_");
 }
 
 bool method_is_safe_point(struct method method)

@@ -156,7 +156,8 @@ struct error *ipc_parse_reply(const struct buffer *reply, struct cursor *out_pay
 
 bool ipc_parse_process_info(struct cursor payload, struct ipc_process_info *out)
 {
-    cursor_skip(&payload, sizeof(uint64_t) + IPC_COOKIE_SIZE);
+    out->pid = cursor_u64(&payload);
+    cursor_skip(&payload, IPC_COOKIE_SIZE);
     out->command = take_string(&payload);
     take_string(&payload); // the operating system
     take_string(&payload); // the architecture

@@ -48,6 +48,7 @@ size_t ipc_reply_size(const void *header);
 struct error *ipc_parse_reply(const struct buffer *reply, struct cursor *out_payload);
 
 struct ipc_process_info {
+    uint64_t pid; // in its own namespace
     struct utf16 command, entry_assembly, version;
 };
 bool ipc_parse_process_info(struct cursor payload, struct ipc_process_info *out);

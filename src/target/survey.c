@@ -79,8 +79,12 @@ static void take_info(struct process *process, const struct ipc_process_info *in
 struct error *survey_learn(struct process *process, struct error *err, const struct reply *reply)
 {
     struct ipc_process_info info;
-    if (!err && ipc_parse_process_info(reply->payload, &info))
+    if (!err && ipc_parse_process_info(reply->payload, &info)) {
+        // A relay such as socat is at our end of the socket, and its CPU time and memory are not the runtime's.
+        if (process->pid && info.pid != (uint64_t)process->inner_pid && !dotnet_detect(process))
+            process_deinit(process);
         take_info(process, &info);
+    }
     if (err && err->kind == ERROR_UNSUPPORTED) // before .NET 6
         error_destroy(STEAL(err));
     if (!process->runtime && process->pid)

@@ -124,7 +124,8 @@ def test_a_runtime_that_will_not_start(clrlens, apps, sandbox, work, reply, mess
 def test_a_runtime_that_streams_on_and_never_stops(clrlens, apps, sandbox, oracle):
     app = apps.start("hot")
     with Meddler(sandbox, {Meddler.STOP: None}) as meddler:
-        result = clrlens.run("trace", "collect", "--dport", meddler.port, "--duration=1s", "--timeout=2s", expect=2)
+        options = ["--profile=cpu-sampling,wall", "--duration=1s", "--timeout=2s"]
+        result = clrlens.run("trace", "collect", "--dport", meddler.port, *options, expect=2)
     assert "did not answer the request to stop" in result.stderr
     assert ending(oracle) == ("duration", False)
     assert len(oracle.stacks(TRACE, "Microsoft-DotNETCore-SampleProfiler")) > 0

@@ -11,7 +11,7 @@ import pytest
 
 from support import machine
 from support.process import wait_until
-from support.recording import SAMPLER, TRACE, collect, own_events, session_threads
+from support.recording import SAMPLER, TRACE, Meddler, collect, own_events, session_threads
 from support.tools import read_speedscope
 
 # Each method is compiled once, so that the JIT has no share of its own.
@@ -348,3 +348,11 @@ def test_a_process_out_of_sight_is_estimated(clrlens, apps):
     report = clrlens.json("report", TRACE, "cpu")
     assert "outside our pid namespace" in said and report["summary"]["source"] == "estimated"
     assert report["tables"]["methods"][0]["short_name"] == "Hot.Crunch"
+
+
+def test_a_relay_is_not_sampled_in_the_apps_place(clrlens, apps, sandbox):
+    apps.start("hot", env=STEADY)
+    with Meddler(sandbox, {}) as relay:
+        clrlens.run("trace", "collect", "--dport", relay.port, "--duration", "2s")
+    report = clrlens.json("report", TRACE, "cpu")
+    assert (report["summary"]["source"], report["tables"]["methods"][0]["short_name"]) == ("estimated", "Hot.Crunch")

@@ -87,7 +87,7 @@ def speed_ratio(first: Fixture, second: Fixture) -> float:
 
 
 def losses(name: str, collect: Sequence[object], pair: list[Fixture], folder: Path) -> list[float]:
-    """Percent of throughput lost, for each two rounds: the twins swap roles, which cancels what differs between them."""
+    """Percent of throughput lost, for each two rounds. The twins swap roles, which cancels their differences."""
     tools.say(f"throughput under {name}")
     ratios = []
     for _ in range(ROUNDS):
@@ -109,7 +109,7 @@ def throughput_rows(folder: Path) -> Iterator[Row]:
             os.sched_setaffinity(int(task.name), cpu)
 
         noise = losses("nothing", (), pair, folder)
-        is_quiet = max(map(abs, noise)) <= 1.5
+        is_quiet = all(abs(percent) <= 1.5 for percent in noise)
         yield Row("throughput lost to nothing (the control)", spread(noise), "", "", "within 1.5%", is_quiet)
         peer = losses("dotnet-trace", (tools.peer("dotnet-trace"), "collect"), pair, folder)
         for name, sampler, allowed in (("kernel sampling", "kernel", 3), ("the fallback", "runtime", 8)):
@@ -122,7 +122,8 @@ def throughput_rows(folder: Path) -> Iterator[Row]:
 def count_bursts(file: Path) -> int:
     """Each starts two threads, and an idle process starts no others."""
     report = subprocess.check_output([tools.clrlens(), "report", file, "info", "--format", "json"])
-    return sum(row["count"] for row in json.loads(report)["tables"]["events"] if row["name"] == "ThreadCreated") // 2
+    counts = {row["name"]: int(row["count"]) for row in json.loads(report)["tables"]["events"]}
+    return counts.get("ThreadCreated", 0) // 2
 
 
 def growth_row(folder: Path) -> Row:

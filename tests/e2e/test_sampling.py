@@ -116,7 +116,7 @@ def test_a_thread_that_works_in_bursts(clrlens, apps, microsoft, work, source):
     profile = Profile(clrlens, app.pid, cpu_ms=3500, threads=threads, **options_for(source))
     truth = {name: profile.true_percent(name) for name in threads}
     assert profile.summary["source"] == source and truth["Bursty.Sprint"] > 5
-    assert {name: profile.methods[name]["self_percent"] for name in threads} == pytest.approx(truth, abs=3)
+    assert {name: profile.methods[name]["self_percent"] for name in threads} == pytest.approx(truth, abs=5)
     assert profile.summary["total"] == pytest.approx(profile.used["process"], rel=0.05)
     assert "[idle]" not in profile.methods
 

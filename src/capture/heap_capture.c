@@ -4,6 +4,8 @@
 
 #include "base/units.h"
 #include "capture/session.h"
+#include "decode/collections.h"
+#include "decode/heap_walk.h"
 #include "decode/layouts.h"
 
 enum {
@@ -16,18 +18,24 @@ enum {
     RUNDOWN_MODULES = 0x108,
 };
 
+// The watching session needs a buffer only for its rundown, which before .NET 9 lists every method too.
+enum { RUNDOWN_BUFFER_MB = 32 };
+
 // The runtime answers before the session's streaming thread runs, and a thread cannot begin during a collection: asked
 // at once, the walk would go unread to its end. No event tells when that thread is there.
 #define HEAD_START_NS (100 * NS_PER_MS)
 
+// The sessions begin in this order, and `watching` ends last.
 struct heap_capture {
     struct loop *loop;
     struct channel *channel;
+    uint32_t buffer_mb;
     heap_capture_callback *ended;
     void *context;
 
-    struct session *listening, *asking;
-    struct trace *trace;
+    struct session *watching, *listening, *asking;
+    struct trace *watched, *heard;
+    const struct collections *collections;
     struct heap_walk *walk;
     bool has_walked, has_heard_all;
     struct watch *head_start;
@@ -35,19 +43,34 @@ struct heap_capture {
     struct error *failure;
 };
 
+// One that the app itself asks for in these moments cannot be told from ours.
+static struct heap_pauses sum_pauses(const struct collections *collections)
+{
+    struct heap_pauses pauses = {0};
+    array_each (collection, &collections->all) {
+        if (collection_is_induced(collection)) {
+            pauses.total_ns += collection->pause_ns;
+            pauses.count++;
+        }
+    }
+    return pauses;
+}
+
 static void conclude(void *context)
 {
     struct heap_capture *capture = context;
-    struct heap_walk_result result = {0};
+    struct heap_capture_result result = {0};
     struct error *err = STEAL(capture->failure);
     if (!err) {
-        trace_finish(capture->trace);
-        err = heap_walk_finish(capture->walk, &result);
+        trace_finish(capture->watched);
+        trace_finish(capture->heard);
+        result.pauses = sum_pauses(capture->collections);
+        err = heap_walk_finish(capture->walk, &result.graph);
     }
     if (err && err->kind == ERROR_INPUT) {
         error_destroy(err);
         err = error_hint(error_create(ERROR_UNREACHABLE, "the runtime did not walk its heap"),
-                         "it cannot while it is starting, or inside GC.TryStartNoGCRegion; try again");
+                         "it cannot while it waits at its start, or is still starting; try again once it runs");
     }
     capture->ended(capture->context, err, &result);
 }
@@ -92,7 +115,11 @@ static void on_walked(void *context)
 
 static void on_asking_ended(void *context, struct error *err)
 {
-    end(context, ended_early(err));
+    struct heap_capture *capture = context;
+    if (err || !capture->has_heard_all)
+        end(capture, ended_early(err));
+    else
+        session_stop(capture->watching);
 }
 
 static void ask(void *context)
@@ -122,25 +149,38 @@ static void on_listening_ended(void *context, struct error *err)
     session_stop(capture->asking);
 }
 
+static void on_watching(void *context)
+{
+    struct heap_capture *capture = context;
+    struct provider provider = {RUNTIME_PROVIDER,
+                                KEYWORD_GC | KEYWORD_TYPE | KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL | KEYWORD_TYPE_NAMES,
+                                LEVEL_VERBOSE};
+    struct session_listener listener = {capture, trace_sink(capture->heard), on_listening, do_nothing, on_listening_ended};
+    struct error *err = session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, capture->buffer_mb},
+                                       0, &listener, &capture->listening);
+    if (err)
+        end(capture, err);
+}
+
+static void on_watching_ended(void *context, struct error *err)
+{
+    end(context, ended_early(err));
+}
+
 struct error *heap_capture_create(struct loop *loop, struct channel *channel, uint32_t buffer_mb,
                                   heap_capture_callback *ended, void *context, struct heap_capture **out)
 {
     struct heap_capture *capture = NEW(struct heap_capture);
-    *capture = (struct heap_capture){loop,
-                                     channel,
-                                     ended,
-                                     context,
-                                     .trace = trace_create(),
-                                     .head_start = watch_timer(loop, ask, capture),
-                                     .nudge = watch_timer(loop, conclude, capture)};
-    capture->walk = heap_walk_listen(capture->trace);
-    struct provider provider = {RUNTIME_PROVIDER,
-                                KEYWORD_GC | KEYWORD_TYPE | KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL | KEYWORD_TYPE_NAMES,
-                                LEVEL_VERBOSE};
-    struct ipc_tracing tracing = {&provider, 1, buffer_mb, RUNDOWN_MODULES};
-    struct session_listener listener = {capture, trace_sink(capture->trace), on_listening, do_nothing,
-                                        on_listening_ended};
-    struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->listening);
+    *capture = (struct heap_capture){loop, channel, buffer_mb, ended, context, .watched = trace_create(), .heard = trace_create(),
+                                     .head_start = watch_timer(loop, ask, capture), .nudge = watch_timer(loop, conclude, capture)};
+    capture->collections = collections_listen(capture->watched);
+    capture->walk = heap_walk_listen(capture->heard);
+    heap_walk_listen_for_modules(capture->walk, capture->watched);
+
+    struct provider provider = {RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_INFORMATIONAL};
+    struct ipc_tracing tracing = {&provider, 1, MAX_OF(buffer_mb, RUNDOWN_BUFFER_MB), RUNDOWN_MODULES};
+    struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, do_nothing, on_watching_ended};
+    struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->watching);
     if (err)
         heap_capture_destroy(capture);
     else
@@ -152,9 +192,11 @@ void heap_capture_destroy(struct heap_capture *capture)
 {
     if (!capture)
         return;
-    trace_destroy(capture->trace);
+    trace_destroy(capture->watched);
+    trace_destroy(capture->heard);
     session_destroy(capture->listening);
     session_destroy(capture->asking);
+    session_destroy(capture->watching);
     watch_destroy(capture->head_start);
     watch_destroy(capture->nudge);
     error_destroy(capture->failure);

@@ -2,12 +2,23 @@
 //
 // A session that asks for a walk gets its answer, and its first byte, only when the walk is over, so that all the
 // events must fit into the target's memory. Hence two sessions: one that listens, and is drained while another asks.
+// A third is there before and after both, because older runtimes collect again as those end, and that is our doing too.
 #pragma once
-#include "decode/heap_walk.h"
+#include "model/heap_graph.h"
 #include "target/channel.h"
 
+struct heap_pauses {
+    int64_t total_ns;
+    unsigned count;
+};
+
+struct heap_capture_result {
+    struct heap_graph *graph;
+    struct heap_pauses pauses;
+};
+
 // The last call, from the loop. Takes over `err`, or else the result's graph. It may destroy the capture.
-typedef void heap_capture_callback(void *context, struct error *err, struct heap_walk_result *result);
+typedef void heap_capture_callback(void *context, struct error *err, struct heap_capture_result *result);
 
 struct heap_capture;
 

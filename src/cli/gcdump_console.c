@@ -61,19 +61,13 @@ static void on_progress(void *context, uint32_t objects)
         console_progress("Collecting garbage");
 }
 
-// Which runtimes do, heap_capture.c tells.
-static bool collects_again(const struct process *process)
-{
-    return process->runtime && strtol(process->runtime, NULL, 10) < 10;
-}
-
-static void on_done(void *context, struct error *err, struct heap_graph *graph, int64_t pause_ns)
+static void on_done(void *context, struct error *err, struct heap_graph *graph, struct heap_pauses pauses)
 {
     struct gcdump_console *console = context;
-    if (pause_ns)
-        console_line("The process was paused for %s%s.", format_duration(pause_ns).text,
-                     collects_again(&console->runtime->process) ? ", and then for up to two ordinary full collections"
-                                                                : "");
+    if (pauses.count == 1)
+        console_line("The process was paused for %s.", format_duration(pauses.total_ns).text);
+    else if (pauses.count)
+        console_line("The process was paused for %s in all, by %u full collections.", format_duration(pauses.total_ns).text, pauses.count);
     console->graph = graph;
     on_failed(console, err);
 }

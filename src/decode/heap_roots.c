@@ -92,8 +92,7 @@ static bool is_root(uint32_t known)
 bool heap_roots_wants(const struct event_type *type)
 {
     uint32_t known = type->known;
-    return is_root(known) || known == EVENT_GENERATION_RANGE || known == EVENT_GC_START || known == EVENT_GC_END ||
-           known == EVENT_SUSPEND_BEGIN || known == EVENT_RESTART_END;
+    return is_root(known) || known == EVENT_GENERATION_RANGE || known == EVENT_GC_START || known == EVENT_GC_END;
 }
 
 void heap_roots_note(struct heap_roots *log, struct heap_types *types, const struct event *event)
@@ -106,13 +105,13 @@ void heap_roots_note(struct heap_roots *log, struct heap_types *types, const str
         *array_push(&log->milestones) = (struct milestone){event->time_ns, event->type->known};
 }
 
-struct time_span heap_roots_span(const struct heap_roots *log, int64_t time_ns, uint32_t opening, uint32_t closing)
+struct time_span heap_roots_collection_at(const struct heap_roots *log, int64_t time_ns)
 {
     struct time_span span = {INT64_MIN, INT64_MAX};
     array_each (milestone, &log->milestones) {
-        if (milestone->known == opening && milestone->time_ns <= time_ns)
+        if (milestone->known == EVENT_GC_START && milestone->time_ns <= time_ns)
             span.start_ns = MAX_OF(span.start_ns, milestone->time_ns);
-        if (milestone->known == closing && milestone->time_ns >= time_ns)
+        if (milestone->known == EVENT_GC_END && milestone->time_ns >= time_ns)
             span.end_ns = MIN_OF(span.end_ns, milestone->time_ns);
     }
     return span;

@@ -36,8 +36,7 @@ struct time_span {
     int64_t start_ns, end_ns; // INT64_MIN and INT64_MAX where the event is missing
 };
 
-// From the last event `opening` up to `time_ns`, to the first event `closing` from then on.
-struct time_span heap_roots_span(const struct heap_roots *log, int64_t time_ns, uint32_t opening, uint32_t closing);
+struct time_span heap_roots_collection_at(const struct heap_roots *log, int64_t time_ns);
 
 struct heap_index;
 

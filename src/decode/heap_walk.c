@@ -25,6 +25,8 @@ struct heap_walk {
     struct heap_types types;
     struct heap_roots roots;
 
+    uint32_t unnamed_types;
+
     bool has_begun, is_over;
     uint64_t thread;
     int64_t time_ns;                            // of its first object or reference
@@ -104,16 +106,27 @@ static void note_references(struct heap_walk *walk, const struct event *event)
     }
 }
 
-static bool is_module(uint32_t known)
+static bool wants_modules(void *context, const struct event_type *type)
 {
-    return known == EVENT_MODULE_LOAD || known == EVENT_MODULE_AT_START || known == EVENT_MODULE_AT_END;
+    (void)context;
+    return type->known == EVENT_MODULE_LOAD || type->known == EVENT_MODULE_AT_START || type->known == EVENT_MODULE_AT_END;
+}
+
+static void on_module(void *context, const struct event *event)
+{
+    heap_types_note_module(&((struct heap_walk *)context)->types, event);
+}
+
+void heap_walk_listen_for_modules(struct heap_walk *walk, struct trace *trace)
+{
+    trace_listen(trace, &(struct listener){walk, wants_modules, on_module});
 }
 
 static bool wants(void *context, const struct event_type *type)
 {
     (void)context;
     return type->known == EVENT_HEAP_OBJECTS || type->known == EVENT_HEAP_REFERENCES || type->known == EVENT_TYPES ||
-           is_module(type->known) || heap_roots_wants(type);
+           heap_roots_wants(type);
 }
 
 static void on_event(void *context, const struct event *event)
@@ -126,8 +139,6 @@ static void on_event(void *context, const struct event *event)
         note_references(walk, event);
     else if (known == EVENT_TYPES)
         heap_types_note_types(&walk->types, event);
-    else if (is_module(known))
-        heap_types_note_module(&walk->types, event);
     else
         heap_roots_note(&walk->roots, &walk->types, event);
 }
@@ -147,6 +158,7 @@ struct heap_walk *heap_walk_listen(struct trace *trace)
     struct heap_walk *walk = NEW(struct heap_walk);
     walk->trace = trace;
     trace_listen(trace, &(struct listener){walk, wants, on_event, .destroy = destroy});
+    heap_walk_listen_for_modules(walk, trace);
     return walk;
 }
 
@@ -167,8 +179,10 @@ static bool unpack_objects(struct heap_walk *walk, struct heap_graph *graph)
         address = unpack_address(&c, address);
         uint64_t size = cursor_varint(&c), index = cursor_varint(&c), wanted = cursor_varint(&c);
         uint64_t taken = MIN_OF(wanted, references_left);
-        if (!types[index])
+        if (!types[index]) {
             types[index] = heap_types_export(&walk->types, (uint32_t)index, graph);
+            walk->unnamed_types += !*heap_types_name(&walk->types, (uint32_t)index);
+        }
         heap_graph_add_object(graph, address, size, types[index], (uint32_t)taken);
         references_left -= taken;
         lacks_references |= taken < wanted;
@@ -201,6 +215,11 @@ static void note_loss(const struct heap_walk *walk, bool is_whole, struct heap_g
         heap_graph_notice(graph, WARNING_INCOMPLETE,
                           "the snapshot is incomplete: part of the heap walk is missing from its recording, %s",
                           effect);
+    else if (walk->unnamed_types)
+        heap_graph_notice(graph, "unnamed-types",
+                          "%s types have no name. The runtime names a type only once for as long as any trace with its "
+                          "Type keyword (0x80000) runs: stop that trace, and take the snapshot again",
+                          format_count(walk->unnamed_types).text);
 }
 
 static void describe_origin(const struct heap_walk *walk, struct heap_graph *graph)
@@ -215,20 +234,14 @@ static void describe_origin(const struct heap_walk *walk, struct heap_graph *gra
     };
 }
 
-static int64_t measure_pause(const struct heap_walk *walk)
-{
-    struct time_span pause = heap_roots_span(&walk->roots, walk->time_ns, EVENT_SUSPEND_BEGIN, EVENT_RESTART_END);
-    return pause.start_ns >= 0 && pause.end_ns < INT64_MAX ? pause.end_ns - pause.start_ns : 0;
-}
-
-struct error *heap_walk_finish(struct heap_walk *walk, struct heap_walk_result *out)
+struct error *heap_walk_finish(struct heap_walk *walk, struct heap_graph **out)
 {
     if (!heap_walk_progress(walk))
         return error_create(ERROR_INPUT, "it holds no heap walk");
     if (MAX_OF(walk->objects.count, walk->references.count + walk->roots.roots.count) > HEAP_LIMIT)
         return error_create(ERROR_UNSUPPORTED, "the heap has more than 2 billion objects or references");
 
-    struct time_span collection = heap_roots_span(&walk->roots, walk->time_ns, EVENT_GC_START, EVENT_GC_END);
+    struct time_span collection = heap_roots_collection_at(&walk->roots, walk->time_ns);
     struct heap_graph *graph = heap_graph_create();
     bool has_all_references = unpack_objects(walk, graph);
     SCOPED(heap_index) struct heap_index index = heap_index_build(graph);
@@ -238,6 +251,6 @@ struct error *heap_walk_finish(struct heap_walk *walk, struct heap_walk_result *
     heap_graph_seal(graph);
     note_loss(walk, has_all_references && collection.end_ns < INT64_MAX, graph);
     describe_origin(walk, graph);
-    *out = (struct heap_walk_result){graph, measure_pause(walk)};
+    *out = graph;
     return NULL;
 }

@@ -11,10 +11,8 @@ struct heap_walk *heap_walk_listen(struct trace *trace);
 // How many objects have come so far.
 uint32_t heap_walk_progress(const struct heap_walk *walk);
 
-struct heap_walk_result {
-    struct heap_graph *graph; // sealed, and the caller's. It has a notice if anything is missing
-    int64_t pause_ns;         // for which the walk and its collection stopped the process, or 0 if that is not known
-};
+// The list of modules may come with another trace. That gets no more events once the walk is gone.
+void heap_walk_listen_for_modules(struct heap_walk *walk, struct trace *trace);
 
-// Once, after trace_finish. Fails if the trace holds no walk.
-struct error *heap_walk_finish(struct heap_walk *walk, struct heap_walk_result *out);
+// Once, after trace_finish. The graph is sealed, and has a notice if anything is missing. Fails if there was no walk.
+struct error *heap_walk_finish(struct heap_walk *walk, struct heap_graph **out);

@@ -34,13 +34,11 @@ static struct error *read_nettrace(struct input *input, struct heap_graph **out)
     nettrace_parser_finish(parser);
     trace_finish(trace);
 
-    struct heap_walk_result result;
-    struct error *err = heap_walk_finish(walk, &result);
+    struct error *err = heap_walk_finish(walk, out);
     if (err)
         return error_hint(err, "take a snapshot with `clrlens gcdump collect -p PID`");
-    if (nettrace_parser_progress(parser)->damaged_places && heap_is_complete(result.graph))
-        heap_graph_notice(result.graph, WARNING_INCOMPLETE, "the trace is damaged, so roots and names may be missing");
-    *out = result.graph;
+    if (nettrace_parser_progress(parser)->damaged_places && heap_is_complete(*out))
+        heap_graph_notice(*out, WARNING_INCOMPLETE, "the trace is damaged, so roots and names may be missing");
     return NULL;
 }
 

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include "base/units.h"
-#include "capture/heap_capture.h"
 #include "capture/heap_cost.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -23,7 +22,8 @@ struct heap_snapshot {
     struct heap_capture *capture;
     unsigned attempts;
     uint32_t buffer_mb;
-    int64_t deadline_ns, pause_ns;
+    int64_t deadline_ns;
+    struct heap_pauses pauses;
 };
 
 static heap_capture_callback on_captured;
@@ -41,10 +41,10 @@ static void end(struct heap_snapshot *snapshot, struct error *err, struct heap_g
 {
     heap_capture_destroy(STEAL(snapshot->capture));
     watch_enable(snapshot->tick, false);
-    snapshot->listener.done(snapshot->listener.context, err, graph, snapshot->pause_ns);
+    snapshot->listener.done(snapshot->listener.context, err, graph, snapshot->pauses);
 }
 
-static void describe_origin(const struct heap_snapshot *snapshot, struct heap_graph *graph, int64_t pause_ns)
+static void describe_origin(const struct heap_snapshot *snapshot, struct heap_graph *graph)
 {
     const struct process *process = &snapshot->runtime->process;
     struct heap_origin *origin = &graph->origin;
@@ -54,7 +54,7 @@ static void describe_origin(const struct heap_snapshot *snapshot, struct heap_gr
     origin->pid = process->pid ? (uint32_t)process->pid : origin->pid;
     origin->resident_bytes = snapshot->cost.resident_bytes;
     origin->log = arena_printf(&graph->arena, "Runtime: %s\nPause: %s\nAttempts: %u\nBuffer: %u MB\n",
-                               process->runtime ? process->runtime : "unknown", format_duration(pause_ns).text,
+                               process->runtime ? process->runtime : "unknown", format_duration(snapshot->pauses.total_ns).text,
                                snapshot->attempts, snapshot->buffer_mb);
 }
 
@@ -69,14 +69,15 @@ static uint32_t next_buffer_mb(const struct heap_snapshot *snapshot, const struc
     return may_retry && buffer_mb >= 2 * (uint64_t)snapshot->buffer_mb ? buffer_mb : 0;
 }
 
-static void on_captured(void *context, struct error *err, struct heap_walk_result *result)
+static void on_captured(void *context, struct error *err, struct heap_capture_result *result)
 {
     struct heap_snapshot *snapshot = context;
-    snapshot->pause_ns += result->pause_ns;
+    snapshot->pauses.total_ns += result->pauses.total_ns;
+    snapshot->pauses.count += result->pauses.count;
     uint32_t buffer_mb = err || heap_is_complete(result->graph) ? 0 : next_buffer_mb(snapshot, result->graph);
     if (!buffer_mb) {
         if (!err)
-            describe_origin(snapshot, result->graph, result->pause_ns);
+            describe_origin(snapshot, result->graph);
         end(snapshot, err, result->graph);
         return;
     }

@@ -1,7 +1,7 @@
 // The whole task of taking one heap snapshot: weighs it, walks the heap, watches the time and the memory, and tries
 // again with a larger buffer if events were lost. It runs on its caller's loop.
 #pragma once
-#include "model/heap_graph.h"
+#include "capture/heap_capture.h"
 #include "target/target.h"
 
 struct heap_snapshot_options {
@@ -15,9 +15,8 @@ struct heap_snapshot_options {
 struct heap_snapshot_listener {
     void *context;
     void (*progress)(void *context, uint32_t objects);
-    // The last call, which may destroy the job. Takes over `err`, or else `graph`, which may be incomplete. `pause_ns`
-    // is the sum over all attempts.
-    void (*done)(void *context, struct error *err, struct heap_graph *graph, int64_t pause_ns);
+    // The last call, which may destroy the job. Takes over `err`, or else `graph`, which may be incomplete. `pauses` are of all attempts.
+    void (*done)(void *context, struct error *err, struct heap_graph *graph, struct heap_pauses pauses);
     struct messenger messenger;
 };
 

@@ -79,6 +79,21 @@ def test_the_recipe_works_as_typed_and_tells_the_pause(clrlens, apps, work):
     )
 
 
+@pytest.mark.runtimes("8", "10")
+def test_every_pause_is_told_and_so_are_missing_names(clrlens, apps, oracle):
+    app = apps.start("heap", count=300_000)
+    providers = "Microsoft-Windows-DotNETRuntime:0x1080001:4"  # collections, and the names of types
+    witness = clrlens.start("trace", "collect", "-p", app.pid, "--providers", providers)
+    witness.wait_for("Recording")
+    told = "".join(clrlens.run("gcdump", "collect", "-p", app.pid, "-o", name).stderr for name in ("first", "second"))
+    witness.signal(signal.SIGINT)
+    witness.wait()
+    pauses = re.findall(r"paused for ([\d.]+) (m?s)", told)
+    told_ms = sum(float(length) * (1 if unit == "ms" else 1000) for length, unit in pauses)
+    assert told_ms == pytest.approx(oracle.gc("trace.nettrace")["pause_total_ms"], rel=0.05, abs=5)
+    assert codes(clrlens.json("report", "second.gcdump", "heap")) == ["unnamed-types"]
+
+
 def test_microsofts_tool_reads_our_files(clrlens, apps, microsoft):
     app = apps.start("heap")
     file = snapshot(clrlens, app)

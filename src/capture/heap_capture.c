@@ -81,6 +81,8 @@ static void end(struct heap_capture *capture, struct error *err)
         error_destroy(err);
     else
         capture->failure = err;
+    if (capture->failure && capture->failure->kind == ERROR_UNREACHABLE && capture->listening)
+        capture->failure->kind = ERROR_PARTIAL; // it had begun
     watch_schedule(capture->nudge, 0);
 }
 
@@ -155,9 +157,11 @@ static void on_watching(void *context)
     struct provider provider = {RUNTIME_PROVIDER,
                                 KEYWORD_GC | KEYWORD_TYPE | KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL | KEYWORD_TYPE_NAMES,
                                 LEVEL_VERBOSE};
-    struct session_listener listener = {capture, trace_sink(capture->heard), on_listening, do_nothing, on_listening_ended};
-    struct error *err = session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, capture->buffer_mb},
-                                       0, &listener, &capture->listening);
+    struct session_listener listener = {capture, trace_sink(capture->heard), on_listening, do_nothing,
+                                        on_listening_ended};
+    struct error *err =
+        session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, capture->buffer_mb}, 0,
+                       &listener, &capture->listening);
     if (err)
         end(capture, err);
 }
@@ -171,15 +175,23 @@ struct error *heap_capture_create(struct loop *loop, struct channel *channel, ui
                                   heap_capture_callback *ended, void *context, struct heap_capture **out)
 {
     struct heap_capture *capture = NEW(struct heap_capture);
-    *capture = (struct heap_capture){loop, channel, buffer_mb, ended, context, .watched = trace_create(), .heard = trace_create(),
-                                     .head_start = watch_timer(loop, ask, capture), .nudge = watch_timer(loop, conclude, capture)};
+    *capture = (struct heap_capture){loop,
+                                     channel,
+                                     buffer_mb,
+                                     ended,
+                                     context,
+                                     .watched = trace_create(),
+                                     .heard = trace_create(),
+                                     .head_start = watch_timer(loop, ask, capture),
+                                     .nudge = watch_timer(loop, conclude, capture)};
     capture->collections = collections_listen(capture->watched);
     capture->walk = heap_walk_listen(capture->heard);
     heap_walk_listen_for_modules(capture->walk, capture->watched);
 
     struct provider provider = {RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_INFORMATIONAL};
     struct ipc_tracing tracing = {&provider, 1, MAX_OF(buffer_mb, RUNDOWN_BUFFER_MB), RUNDOWN_MODULES};
-    struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, do_nothing, on_watching_ended};
+    struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, do_nothing,
+                                        on_watching_ended};
     struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->watching);
     if (err)
         heap_capture_destroy(capture);

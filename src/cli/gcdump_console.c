@@ -67,7 +67,8 @@ static void on_done(void *context, struct error *err, struct heap_graph *graph, 
     if (pauses.count == 1)
         console_line("The process was paused for %s.", format_duration(pauses.total_ns).text);
     else if (pauses.count)
-        console_line("The process was paused for %s in all, by %u full collections.", format_duration(pauses.total_ns).text, pauses.count);
+        console_line("The process was paused for %s in all, by %u full collections.",
+                     format_duration(pauses.total_ns).text, pauses.count);
     console->graph = graph;
     on_failed(console, err);
 }

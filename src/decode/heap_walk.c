@@ -109,7 +109,8 @@ static void note_references(struct heap_walk *walk, const struct event *event)
 static bool wants_modules(void *context, const struct event_type *type)
 {
     (void)context;
-    return type->known == EVENT_MODULE_LOAD || type->known == EVENT_MODULE_AT_START || type->known == EVENT_MODULE_AT_END;
+    return type->known == EVENT_MODULE_LOAD || type->known == EVENT_MODULE_AT_START ||
+           type->known == EVENT_MODULE_AT_END;
 }
 
 static void on_module(void *context, const struct event *event)

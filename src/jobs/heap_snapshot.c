@@ -53,9 +53,10 @@ static void describe_origin(const struct heap_snapshot *snapshot, struct heap_gr
     origin->machine = uname(&host) == 0 ? arena_strdup(&graph->arena, host.nodename) : NULL;
     origin->pid = process->pid ? (uint32_t)process->pid : origin->pid;
     origin->resident_bytes = snapshot->cost.resident_bytes;
-    origin->log = arena_printf(&graph->arena, "Runtime: %s\nPause: %s\nAttempts: %u\nBuffer: %u MB\n",
-                               process->runtime ? process->runtime : "unknown", format_duration(snapshot->pauses.total_ns).text,
-                               snapshot->attempts, snapshot->buffer_mb);
+    origin->log =
+        arena_printf(&graph->arena, "Runtime: %s\nPause: %s\nAttempts: %u\nBuffer: %u MB\n",
+                     process->runtime ? process->runtime : "unknown", format_duration(snapshot->pauses.total_ns).text,
+                     snapshot->attempts, snapshot->buffer_mb);
 }
 
 // A buffer for another attempt, or 0. Each attempt pauses the target again, so a little more is not worth one.

@@ -15,7 +15,8 @@ struct heap_snapshot_options {
 struct heap_snapshot_listener {
     void *context;
     void (*progress)(void *context, uint32_t objects);
-    // The last call, which may destroy the job. Takes over `err`, or else `graph`, which may be incomplete. `pauses` are of all attempts.
+    // The last call, which may destroy the job. Takes over `err`, or else `graph`, which may be incomplete. `pauses`
+    // are of all attempts.
     void (*done)(void *context, struct error *err, struct heap_graph *graph, struct heap_pauses pauses);
     struct messenger messenger;
 };

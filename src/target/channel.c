@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "target/ipc.h"
+#include "target/linger.h"
 
 struct call {
     struct call *next;
@@ -36,10 +37,18 @@ static void call_destroy(struct call *call)
     free(call);
 }
 
+// Before the connection of the first call is closed without its answer.
+static void abandon(const struct channel *channel)
+{
+    if (channel->connection >= 0 && ipc_starts_session(&channel->calls->message))
+        linger_until_answered(channel->connection);
+}
+
 // Takes the first call off the queue, and gives the next its turn.
 static struct call *take_first(struct channel *channel)
 {
     struct call *call = channel->calls;
+    abandon(channel);
     channel->calls = call->next;
     channel->begun = false;
     watch_destroy(STEAL(channel->readable));
@@ -72,6 +81,7 @@ static void on_deadline(void *context)
     struct error *err = error_create(ERROR_UNREACHABLE, "the runtime did not answer within %s",
                                      format_duration(channel->calls->timeout_ns).text);
     err->errnum = ETIMEDOUT;
+    abandon(channel);
     finish(channel, error_hint(err, "it may be frozen, starved of CPU or writing a dump; --timeout waits longer"));
 }
 

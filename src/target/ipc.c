@@ -99,6 +99,12 @@ struct error *ipc_collect_tracing(struct buffer *out, const struct ipc_tracing *
     return NULL;
 }
 
+bool ipc_starts_session(const struct buffer *message)
+{
+    const uint8_t *code = (const uint8_t *)message->data + sizeof magic + 2;
+    return code[0] == STOP_TRACING >> 8 && code[1] != (STOP_TRACING & 0xff);
+}
+
 void ipc_stop_tracing(struct buffer *out, uint64_t session_id)
 {
     begin(out, STOP_TRACING);

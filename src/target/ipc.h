@@ -41,6 +41,8 @@ void ipc_stop_tracing(struct buffer *out, uint64_t session_id);
 void ipc_resume_runtime(struct buffer *out);
 void ipc_process_info(struct buffer *out);
 
+bool ipc_starts_session(const struct buffer *message);
+
 // The size of the whole reply that starts with `header`, or 0 if that is not a header.
 size_t ipc_reply_size(const void *header);
 

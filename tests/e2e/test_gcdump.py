@@ -129,7 +129,7 @@ def test_the_corpus_file_gives_its_figures(clrlens, corpus):
 
 
 def test_a_trace_with_a_walk_converts(clrlens, apps, work):
-    app = apps.start("heap")
+    app = apps.start("heap", count=100_000)  # so that the walk is most of the file
     providers = "Microsoft-Windows-DotNETRuntime:0x1980001:5"
     clrlens.run(
         "trace", "collect", "-p", app.pid, "--providers", providers, "--duration", "300ms", "-o", "walk.nettrace"
@@ -139,7 +139,7 @@ def test_a_trace_with_a_walk_converts(clrlens, apps, work):
         assert_planted(clrlens.json("report", file, "heap"), app.go())
 
     whole = (work / "walk.nettrace").read_bytes()
-    (work / "cut.nettrace").write_bytes(whole[: whole.index(b"\x20\0\0\0\0\0\0\0", len(whole) // 3) + 200_000])
+    (work / "cut.nettrace").write_bytes(whole[: len(whole) // 2])
     assert "incomplete" in clrlens.run("gcdump", "convert", "cut.nettrace", expect=2).stderr
 
     refusal = clrlens.run("gcdump", "convert", machine.ROOT / "tests/data/format-1.nettrace.gz", "-o", "none", expect=3)
@@ -176,6 +176,7 @@ def frozen_in_a_snapshot(clrlens, app, *options):
             app.signal(signal.SIGCONT)
 
 
+@pytest.mark.runtimes("3.1", "10")  # the first crashes if a request for a session is hung up on
 def test_a_snapshot_that_fails_leaves_no_file(clrlens, apps, work):
     app = apps.start("heap", count=LARGE)
     with frozen_in_a_snapshot(clrlens, app, "--timeout", "1s") as collector:
@@ -186,7 +187,7 @@ def test_a_snapshot_that_fails_leaves_no_file(clrlens, apps, work):
     assert app.go()["items"] == LARGE
     with frozen_in_a_snapshot(clrlens, app) as collector:
         app.signal(signal.SIGKILL)
-        assert "the process ended" in collector.wait(expect=2).stderr
+        assert collector.wait(expect=None).code in (1, 2)  # by whether it had begun
     assert list(work.iterdir()) == []
 
 
@@ -228,8 +229,16 @@ def test_a_snapshot_that_endangers_the_target_is_declined(clrlens, apps, sandbox
         clrlens.json("report", snapshot(clrlens, app, "forced.gcdump", "--force", wrapper=limited), "heap"), app.go()
     )
 
+    use(50)
+    waiting = clrlens.start(
+        "gcdump", "collect", "-p", app.pid, "--start-when", "memory>80%", "-o", "late", "-v", wrapper=limited
+    )
+    waiting.wait_for("Waiting for memory>80%")
+    time.sleep(0.5)
+    assert "Taking" not in waiting.stderr
     use(82)
-    result = clrlens.run("gcdump", "collect", "-p", app.pid, "-v", wrapper=limited)
+    result = waiting.wait()
+    assert_planted(clrlens.json("report", "late.gcdump", "heap"), app.go())
     assert int(re.search(r"Buffer: (\d+) MB", result.stderr)[1]) <= 180 - 50
 
 

@@ -13,6 +13,7 @@ enum option_kind {
     OPTION_FLAG,     // bool. Also takes a value: `--flag:false`, `--flag false`
     OPTION_TRISTATE, // enum tristate: a flag whose absence means something else
     OPTION_TEXT,     // const char *
+    OPTION_OPTIONAL, // const char *: "" unless a value is joined to it, as in `--name=value`
     OPTION_LIST,     // struct text_list: may be given several times
     OPTION_INTEGER,  // int64_t, from `min` to `max`
     OPTION_DURATION, // int64_t, in nanoseconds

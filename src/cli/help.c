@@ -32,7 +32,7 @@ static void put_option(struct buffer *out, const struct option_spec *spec)
     if (spec->alias)
         buffer_printf(&term, ", --%s", spec->alias);
     if (spec->value_name)
-        buffer_printf(&term, " %s", spec->value_name);
+        buffer_printf(&term, spec->kind == OPTION_OPTIONAL ? "[=%s]" : " %s", spec->value_name);
     for (size_t i = 0; !spec->value_name && spec->choices && spec->choices[i]; i++)
         buffer_printf(&term, "%c%s", i ? '|' : ' ', spec->choices[i]);
     help_put_entry(out, buffer_text(&term), spec->help);

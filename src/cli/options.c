@@ -69,6 +69,7 @@ static struct error *set_value(const struct option_spec *spec, const char *value
     case OPTION_TRISTATE:
         return set_flag(spec, value, field);
     case OPTION_TEXT:
+    case OPTION_OPTIONAL:
         *(const char **)field = value;
         return NULL;
     case OPTION_LIST:
@@ -104,6 +105,8 @@ static struct error *take_option(const struct command *command, char *const **wo
                         : spec->letter != *name)
                 continue;
             const char *next = (*words)[1];
+            if (!value && spec->kind == OPTION_OPTIONAL)
+                value = "";
             if (!value && (is_flag(spec) ? is_truth_value(next) : next && !text_starts_with(next, "--")))
                 value = *++*words;
             if (!value && !is_flag(spec))

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/children_console.h"
 #include "cli/commands.h"
 #include "cli/record_console.h"
 #include "cli/target_options.h"
@@ -13,6 +14,7 @@ struct collect_args {
     enum convert_format format;
     enum { BUFFERING_DROP, BUFFERING_BLOCK } buffering;
     bool rundown;
+    const char *children;
 };
 
 enum { SMALLEST_RING = 100000 };
@@ -24,6 +26,12 @@ static const char *const formats[] = {
 static const char *const samplers[] = {
     [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
 static const char *const buffering_modes[] = {"drop", "block", NULL};
+
+static const struct option_spec children_options[] = {
+    {"children", 0, OPTION_OPTIONAL, FIELD(children), "RE",
+     "record each .NET process that it starts, or those so named, into the folder that -o names"},
+    {0},
+};
 
 static const struct option_spec what_options[] = {
     {"profile", 0, OPTION_TEXT, FIELD(record.request.profiles), "NAME,...",
@@ -80,6 +88,32 @@ static bool is_standard_output(const char *path)
     return text_equal(path, "-") || file_same(path, "/dev/stdout");
 }
 
+static const char default_path[] = "trace.nettrace";
+
+static bool has_trigger_or_ring(const struct collect_args *args)
+{
+    const struct rounds_options *rounds = &args->trigger.rounds;
+    const struct record_options *record = &args->record;
+    return args->trigger.start_when.count || args->stop_when.count || rounds->repeat != ROUNDS_UNSET ||
+           rounds->every_ns || rounds->cooldown_ns || record->after_ns || record->ring.last_ns ||
+           record->ring.max_bytes;
+}
+
+static struct error *run_children(const struct collect_args *args, const struct record_options *options,
+                                  int *out_exit_code)
+{
+    if (options->path == default_path || file_is_stream(options->path))
+        return error_hint(error_create(ERROR_INPUT, "--children writes several files, and needs a folder for them"),
+                          "give one with -o DIR");
+    if (args->format != CONVERT_NETTRACE)
+        return error_hint(error_create(ERROR_INPUT, "--children does not go with --format"),
+                          "convert a file afterwards, with `clrlens trace convert`");
+    if (has_trigger_or_ring(args))
+        return error_hint(error_create(ERROR_INPUT, "--children does not go with triggers or the flight recorder"),
+                          "use those on one process");
+    return children_console_run(options, args->children, out_exit_code);
+}
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     const struct collect_args *args = arguments;
@@ -101,12 +135,14 @@ static struct error *run(void *arguments, struct invocation *call)
     options.target.launch.stdout_taken = is_standard_output(options.path);
     options.request.without_names = !args->rundown;
     options.blocking = args->buffering == BUFFERING_BLOCK;
+    if (args->children)
+        return run_children(args, &options, &call->exit_code);
     return record_console_run(&options, args->format, &call->exit_code);
 }
 
 static const struct collect_args defaults = {
     .target = TARGET_ARGS_DEFAULTS,
-    .record = {.path = "trace.nettrace", .buffer_mb = 256, .resume = true},
+    .record = {.path = default_path, .buffer_mb = 256, .resume = true},
     .trigger = TRIGGER_ARGS_DEFAULTS,
     .rundown = true,
 };
@@ -119,6 +155,7 @@ const struct command trace_collect_command = {
         (const struct option_group[]){
             {"Process", target_options, FIELD(target)},
             {"A launched command", target_launch_options, FIELD(target)},
+            {NULL, children_options},
             {"What to record", what_options},
             {"Start and stop", when_options},
             {"Triggers and the flight recorder", trigger_options, FIELD(trigger)},
@@ -132,7 +169,8 @@ const struct command trace_collect_command = {
                "  clrlens trace collect -p 4312 --duration 30s\n"
                "  clrlens trace collect -n Orders.Api --profile gc-verbose -o gc.nettrace.gz\n"
                "  clrlens trace collect -n Orders.Api --last 30s --stop-when 'request>2s'\n"
-               "  clrlens trace collect -- dotnet run -c Release\n",
+               "  clrlens trace collect -- dotnet run -c Release\n"
+               "  clrlens trace collect --children -o before/ -- dotnet test\n",
     .args_size = sizeof(struct collect_args),
     .defaults = &defaults,
     .run = run,

@@ -1,5 +1,7 @@
 #include "jobs/compare.h"
 
+#include <time.h>
+
 #include "analysis/diff.h"
 #include "base/file.h"
 #include "base/output.h"
@@ -11,6 +13,12 @@
 #define SIMILAR_LENGTH 1.1
 
 const char *const denominator_names[] = {"run", "second", "request", "operation", NULL};
+
+static const char *const how_to_count[] = {
+    [PER_SECOND] = "use --per run",
+    [PER_REQUEST] = "record with --profile requests, and leave out --from and --to",
+    [PER_OPERATION] = "record the benchmark with `clrlens trace collect --children -o DIR -- dotnet run -c Release`",
+};
 
 static uint64_t count_requests(const struct trace *trace)
 {
@@ -25,12 +33,6 @@ static uint64_t count_requests(const struct trace *trace)
 static struct error *find_denominator(const struct analysis *analysis, enum denominator per, const char *path,
                                       double *out)
 {
-    static const char *const advice[] = {
-        [PER_SECOND] = "use --per run",
-        [PER_REQUEST] = "record with --profile requests, and leave out --from and --to",
-        [PER_OPERATION] =
-            "record the benchmark with `clrlens trace collect --children -o DIR -- dotnet run -c Release`",
-    };
     const struct trace *trace = analysis->trace;
     *out = per == PER_RUN;
     if (trace && per == PER_SECOND)
@@ -42,7 +44,7 @@ static struct error *find_denominator(const struct analysis *analysis, enum deno
     if (*out > 0)
         return NULL;
     return error_hint(error_create(ERROR_INPUT, "%s counts no %ss to divide by", path, denominator_names[per]), "%s",
-                      advice[per]);
+                      how_to_count[per]);
 }
 
 static const char *kind_of(const struct analysis *analysis)
@@ -101,8 +103,14 @@ static struct error *check_rules(const struct compare_options *options, const st
     return NULL;
 }
 
+static bool runs_no_benchmark(const struct analysis *analysis)
+{
+    return analysis->trace && !analysis->trace->selection.iterations.count;
+}
+
+// In a folder, BenchmarkDotNet's own process lies beside those that it measures. For such a pair `*out` stays NULL.
 static struct error *compare_files(const char *before_path, const char *after_path,
-                                   const struct compare_options *options, struct report **out)
+                                   const struct compare_options *options, bool in_folders, struct report **out)
 {
     struct view_options view_options = options->view_options;
     view_options.row_limit = SIZE_MAX;
@@ -111,6 +119,8 @@ static struct error *compare_files(const char *before_path, const char *after_pa
     AUTO(analysis) struct analysis *after = NULL;
     TRY(analysis_run(before_path, options->view, &view_options, &before));
     TRY(analysis_run(after_path, options->view, &view_options, &after));
+    if (in_folders && options->per == PER_OPERATION && runs_no_benchmark(before) && runs_no_benchmark(after))
+        return NULL;
     TRY(check_comparable(before, after, (const char *const[]){before_path, after_path}));
 
     struct diff_side sides[] = {{before->report, before_path}, {after->report, after_path}};
@@ -147,6 +157,20 @@ static bool is_recording(const char *name)
     return false;
 }
 
+// Recording into a folder again leaves NAME.20250301-123005.nettrace beside the new NAME.nettrace.
+static bool is_superseded(const struct folder *folder, const char *name)
+{
+    const char *extension = strrchr(name, '.');
+    const char *stamp = extension ? memrchr(name, '.', (size_t)(extension - name)) : NULL;
+    if (!stamp || !strptime(stamp, ".%Y%m%d-%H%M%S", &(struct tm){0}))
+        return false;
+    AUTO_FREE char *successor = xasprintf("%.*s%s", (int)(stamp - name), name, extension);
+    for (uint32_t file = 1; file < interner_limit(&folder->files); file++)
+        if (text_equal(interner_text(&folder->files, file), successor))
+            return true;
+    return false;
+}
+
 static struct error *folder_read(struct folder *folder)
 {
     TRY(file_list_folder(folder->path, &folder->files));
@@ -154,7 +178,7 @@ static struct error *folder_read(struct folder *folder)
         const char *name = interner_text(&folder->files, file);
         size_t size = output_uncompressed_length(name);
         const char *dot = memrchr(name, '.', size);
-        if (is_recording(name))
+        if (is_recording(name) && !is_superseded(folder, name))
             *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, dot ? (size_t)(dot - name) : size)) =
                 file;
     }
@@ -182,7 +206,11 @@ static struct error *add_pair(struct folder folders[2], const char *stem, const 
     struct report *diff = NULL;
     TRY(folder_find(&folders[0], stem, &before));
     TRY(folder_find(&folders[1], stem, &after));
-    TRY(error_wrap(compare_files(before, after, options, &diff), "cannot compare the pair %s", stem));
+    TRY(error_wrap(compare_files(before, after, options, true, &diff), "cannot compare the pair %s", stem));
+    if (!diff) {
+        report_warn(all, "no-operations", "%s is left out, because it measured no benchmark in either run", stem);
+        return NULL;
+    }
     diff->view = arena_strdup(&all->arena, stem);
     *failures += gate_failures(diff);
     TABLE_ADD(report_find_table(all, "pairs"), value_text(stem),
@@ -209,6 +237,10 @@ static struct error *compare_folders(const char *before, const char *after, cons
     folder_deinit(&folders[0]);
     folder_deinit(&folders[1]);
     TRY(err);
+    if (!all->sections.count)
+        return error_hint(
+            error_create(ERROR_INPUT, "no recording in %s or %s counts operations to divide by", before, after), "%s",
+            how_to_count[PER_OPERATION]);
     report_add_field(all, "pairs", NULL, UNIT_COUNT, value_integer((int64_t)all->sections.count));
     if (options->rule_count)
         report_add_field(all, "passed", NULL, UNIT_TEXT, value_bool(!*failures));
@@ -222,7 +254,7 @@ struct error *compare_run(const char *before, const char *after, const struct co
     *out_failures = 0;
     if (file_is_folder(before) && file_is_folder(after) && !options->between.count)
         return compare_folders(before, after, options, out, out_failures);
-    TRY(compare_files(before, after, options, out));
+    TRY(compare_files(before, after, options, false, out));
     *out_failures = gate_failures(*out);
     return NULL;
 }

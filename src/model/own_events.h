@@ -39,7 +39,8 @@ enum own_event {
     OWN_NOTICE = 4,
 
     // Closes a recording. Without it, clrlens was killed or could not write.
-    //   Reason str: "duration", "signal", "enter", "stopping-event", "trigger", "target-exited", "disk-full" or "error"
+    //   Reason str: "duration", "signal", "enter", "stopping-event", "trigger", "target-exited", "command-ended",
+    //   "disk-full" or "error"
     //   Complete bool32: false if the last events may be missing, as when the target was killed
     //   SamplerPauseNs u64: for how long the runtime's sampler had the target stopped; 0 without the GC's events
     OWN_RECORDING_ENDED = 5,

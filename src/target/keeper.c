@@ -64,6 +64,8 @@ static _Noreturn void become_command(const struct keeper_orders *orders, int sil
     bool has_others = others && *others;
     setenv("DOTNET_DiagnosticPorts",
            xasprintf("%s%s%s,connect,suspend", has_others ? others : "", has_others ? ";" : "", orders->port_path), 1);
+    // `dotnet test` would kill its host 100 ms after the last test, while the runtime still sends its last events.
+    setenv("VSTEST_TESTHOST_SHUTDOWN_TIMEOUT", "10000", 0);
     sigprocmask(SIG_SETMASK, &orders->old_mask, NULL);
     execvp(orders->command[0], orders->command);
     give_up(orders);

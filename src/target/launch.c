@@ -133,6 +133,11 @@ bool launch_is_command(const struct launch *launch, const struct process *proces
     return process->pid == launch->command;
 }
 
+void launch_release(struct launch *launch, const struct channel *channel)
+{
+    port_release(launch->port, channel);
+}
+
 void launch_signal(struct launch *launch, int number)
 {
     send(launch->control, &number, sizeof number, MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -28,5 +28,8 @@ void launch_destroy(struct launch *launch);
 bool launch_includes(const struct launch *launch, const struct process *process);
 bool launch_is_command(const struct launch *launch, const struct process *process);
 
+// As port_release.
+void launch_release(struct launch *launch, const struct channel *channel);
+
 // Signals the command, unless it has ended.
 void launch_signal(struct launch *launch, int number);

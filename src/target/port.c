@@ -85,6 +85,13 @@ static void forget_departed(struct port *port)
     port->guests.count = kept;
 }
 
+static void resume(struct channel *channel)
+{
+    SCOPED(buffer) struct buffer message = {0};
+    ipc_resume_runtime(&message);
+    channel_call(channel, &message, 0, NULL, NULL);
+}
+
 // A runtime connects again after each command, and that connection then waits here for the next.
 static void admit(struct port *port, const uint8_t *cookie, int connection)
 {
@@ -99,12 +106,19 @@ static void admit(struct port *port, const uint8_t *cookie, int connection)
     memcpy(guest.cookie, cookie, IPC_COOKIE_SIZE);
     channel_offer(guest.channel, connection);
     guest.wanted = port->wants && port->wants(port->context, guest.channel, endpoint_peer(connection));
-    if (!guest.wanted) {
-        SCOPED(buffer) struct buffer message = {0};
-        ipc_resume_runtime(&message);
-        channel_call(guest.channel, &message, 0, NULL, NULL);
-    }
+    if (!guest.wanted)
+        resume(guest.channel);
     *array_push(&port->guests) = guest;
+}
+
+void port_release(struct port *port, const struct channel *channel)
+{
+    array_each (guest, &port->guests) {
+        if (guest->channel == channel) {
+            guest->wanted = false;
+            resume(guest->channel);
+        }
+    }
 }
 
 static void on_advertisement(void *context)

@@ -17,3 +17,6 @@ struct port;
 // Takes over `listener`. Without a callback, nobody is wanted.
 struct port *port_create(struct loop *loop, int listener, port_callback *wants, void *context);
 void port_destroy(struct port *port);
+
+// Gives back a runtime that was wanted. The port resumes it, and destroys `channel` once it has ended.
+void port_release(struct port *port, const struct channel *channel);

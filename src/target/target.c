@@ -194,6 +194,16 @@ static struct error *open_port(struct target *target, const char *text)
                       "write PATH or PATH,listen to wait for a process, or PATH,connect for one that listens");
 }
 
+static struct error *adopt_given(struct target *target)
+{
+    SCOPED(process) struct process process = {0};
+    if (!process_init(&process, (pid_t)target->spec.pid))
+        return error_create(ERROR_UNREACHABLE, "process %d ended at its start", (int)target->spec.pid);
+    target->runtime.unborn = true;
+    adopt(target, target->spec.channel, &process);
+    return NULL;
+}
+
 static struct error *begin(struct target *target)
 {
     const struct target_spec *spec = &target->spec;
@@ -202,6 +212,8 @@ static struct error *begin(struct target *target)
                           "give only one of --process-id, --name, --diagnostic-port and `-- COMMAND`");
     if (spec->launch.command)
         return start_command(target);
+    if (spec->channel)
+        return adopt_given(target);
     if (spec->port)
         return open_port(target, spec->port);
     target->search = watch_timer(target->loop, search_running, target);
@@ -227,6 +239,8 @@ void target_destroy(struct target *target)
     if (!target)
         return;
     watch_destroy(target->search);
+    if (target->spec.channel)
+        channel_cancel(target->spec.channel, target);
     channel_destroy(target->own_channel);
     launch_destroy(target->launch);
     port_destroy(target->port);

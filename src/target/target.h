@@ -10,7 +10,8 @@ struct target_spec {
     const char *name;
     const char *port; // PATH[,listen|,connect], from our side
     struct launch_options launch;
-    int64_t timeout_ns; // for each answer of the runtime
+    int64_t timeout_ns;      // for each answer of the runtime
+    struct channel *channel; // with `pid`: that process waits at its start, at the caller's own port
 };
 
 // A runtime that has answered. It may be suspended: whoever asked for it resumes it.

@@ -310,16 +310,17 @@ static void warn_of_cpu(const struct requests *view, struct report *report)
 {
     enum { NOTABLE_PERCENT = 5 };
     const struct operation_totals *totals = operations_totals(view->operations);
-    if (cpu_samples_source(view->trace) != CPU_FROM_KERNEL)
+    bool is_kernels = cpu_samples_source(view->trace) == CPU_FROM_KERNEL;
+    if (!is_kernels && !recording_has_profile(&view->trace->recording, "wall"))
         report_warn(report, "request-cpu-rough",
-                    "without the kernel's samples, CPU time comes from short bursts of the runtime's. A busy route's "
-                    "share is rough, and one request's CPU time and other waiting say little");
+                    "without the kernel's samples, CPU time comes from short bursts of the runtime's, which miss most "
+                    "requests. `--profile requests,wall` samples throughout, and slows the app more");
     double unsampled = value_percent((double)totals->unsampled_cpu_ns, (double)totals->cpu_ns).number;
     if (unsampled > NOTABLE_PERCENT)
         report_warn(report, "cpu-unattributed",
-                    "%.0f%% of the CPU time is known only from the threads' accounts, as time in the kernel is without "
-                    "privileges. It stands under " OPERATION_NONE ", and counts as the requests' other waiting",
-                    unsampled);
+                    "%.0f%% of the CPU time is known only from the threads' accounts%s. It stands under " OPERATION_NONE
+                    ", and any that was a request's counts as its other waiting",
+                    unsampled, is_kernels ? ", as time in the kernel is without privileges" : "");
 }
 
 static void warn(const struct requests *view, struct report *report)

@@ -254,7 +254,7 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
                      UNIT_MS,
                      view->trace->imported.is_timeless ? value_none() : value_ms(trace_duration_ns(view->trace)));
     report_take_warnings(report, view->notes);
-    if (view->offered_count && !view->gathered.rows.count)
+    if (view->offered_count && !view->gathered.rows.count && !selection_is_everything(&view->trace->selection))
         report_warn(report, "no-match", "the selected time holds none of the samples");
     report_add_field(report, "cut_stacks", NULL, UNIT_COUNT, value_integer((int64_t)quality.cut_stacks));
     report_add_field(report, "unnamed_frames_percent", NULL, UNIT_PERCENT, unnamed);

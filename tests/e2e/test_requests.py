@@ -176,6 +176,14 @@ def test_activities_in_other_stack_views(web, tour):
     assert rows["GET /allocate/{mb}"]["total"] == pytest.approx(40e6, rel=0.2)
     only = report(web, tour.file, "alloc", "--activity", "allocate")
     assert only["summary"]["total"] == pytest.approx(rows["GET /allocate/{mb}"]["total"])
+    (thrower,) = report(web, tour.file, "exceptions", "--activity", "fail", "--group-by", "activity")["tables"][
+        "methods"
+    ]
+    assert thrower["name"] == "GET /fail/{reason}"
+    (warning,) = (
+        w for w in report(web, tour.file, "alloc", "--activity", "zzz")["warnings"] if w["code"] == "no-match"
+    )
+    assert "'zzz'" in warning["message"]
     kernel_sampled(web, tour.file)
     web.clrlens.run("report", tour.file, "cpu", "--activity", "Reindex", "--format", "speedscope", "-o", "job.json")
     frames = read_speedscope(web.sandbox.work / "job.json")["shared"]["frames"]
@@ -313,6 +321,20 @@ def test_a_requests_time_is_split_as_planted(web):
     }
     assert found == pytest.approx({part: planted[part] for part in found}, rel=0.1)
     assert sum(found.values()) + row["gc_ms"] == pytest.approx(row["duration_ms"])
+    blocked = report(web, recorder.file, "contention", "--trace-id", planted["trace"])["summary"]["total"]
+    assert blocked == pytest.approx(planted["locked"], rel=0.1)
+
+
+@pytest.mark.quiet
+def test_without_the_kernel_the_runtimes_samples_are_charged(web):
+    with web.recording("weighted", "--profile", "requests,wall", "--sampler", "runtime") as recorder:
+        planted = web.get("/mixed/400")
+    result = report(web, recorder.file, "requests")
+    assert result["summary"]["cpu_source"] == "weighted"
+    row = by("trace_id", result["tables"]["slowest"])[planted["trace"]]
+    assert row["cpu_ms"] == pytest.approx(planted["cpu"], rel=0.1)
+    waiting = report(web, recorder.file, "wall", "--trace-id", planted["trace"], "--focus", "WaitForLock")
+    assert waiting["summary"]["total"] == pytest.approx(planted["locked"], rel=0.25)
 
 
 @pytest.mark.smoke

@@ -129,7 +129,7 @@ def test_the_corpus_file_gives_its_figures(clrlens, corpus):
 
 
 def test_a_trace_with_a_walk_converts(clrlens, apps, work):
-    app = apps.start("heap", count=100_000)  # so that the walk is most of the file
+    app = apps.start("heap", count=100_000)  # a walk of 5 MB, which older runtimes repeat
     providers = "Microsoft-Windows-DotNETRuntime:0x1980001:5"
     clrlens.run(
         "trace", "collect", "-p", app.pid, "--providers", providers, "--duration", "300ms", "-o", "walk.nettrace"
@@ -139,7 +139,7 @@ def test_a_trace_with_a_walk_converts(clrlens, apps, work):
         assert_planted(clrlens.json("report", file, "heap"), app.go())
 
     whole = (work / "walk.nettrace").read_bytes()
-    (work / "cut.nettrace").write_bytes(whole[: len(whole) // 2])
+    (work / "cut.nettrace").write_bytes(whole[:3_000_000])
     assert "incomplete" in clrlens.run("gcdump", "convert", "cut.nettrace", expect=2).stderr
 
     refusal = clrlens.run("gcdump", "convert", machine.ROOT / "tests/data/format-1.nettrace.gz", "-o", "none", expect=3)

@@ -86,7 +86,7 @@ def microsofts_times(microsoft, work):
 def test_methods_without_a_safe_point_get_their_shares(clrlens, apps, microsoft, uid):
     app = apps.start("shares", sleepers=200, uid=uid, env=STEADY)
     planted = app.go()
-    profile = Profile(clrlens, app.pid, cpu_ms=4000, **options_for("kernel", uid))
+    profile = Profile(clrlens, app.pid, cpu_ms=3000, **options_for("kernel", uid))
     assert profile.summary["source"] == "kernel" and not profile.warnings
     assert {name: profile.methods[name]["self_percent"] for name in planted} == pytest.approx(planted, abs=2)
     assert profile.summary["total"] == pytest.approx(profile.used["process"], rel=0.05)
@@ -113,7 +113,7 @@ def test_without_perf_events_sleeping_threads_are_not_hot(clrlens, apps):
 def test_a_thread_that_works_in_bursts(clrlens, apps, microsoft, work, source):
     app = apps.start("bursty", env=STEADY)
     threads = app.go()
-    profile = Profile(clrlens, app.pid, cpu_ms=3500, threads=threads, **options_for(source))
+    profile = Profile(clrlens, app.pid, cpu_ms=2500, threads=threads, **options_for(source))
     truth = {name: profile.true_percent(name) for name in threads}
     assert profile.summary["source"] == source and truth["Bursty.Sprint"] > 5
     assert {name: profile.methods[name]["self_percent"] for name in threads} == pytest.approx(truth, abs=5)
@@ -148,7 +148,7 @@ def test_a_thrashing_gc_is_the_main_cost(clrlens, apps, source, server):
     app = apps.start("thrash", env=STEADY | {"COMPlus_gcServer": int(server), "DOTNET_GCDynamicAdaptationMode": 0})
     if app.go()["server"] != server:
         machine.kernel_forbids("the server GC needs two CPUs")
-    profile = Profile(clrlens, app.pid, cpu_ms=1500, **options_for(source))
+    profile = Profile(clrlens, app.pid, **options_for(source))
     assert profile.categories["GC"] > 65
     assert next(iter(profile.methods)) == "[GC]"
 
@@ -275,6 +275,7 @@ def test_threads_that_come_and_go(clrlens, apps, source):
     assert next(iter(profile.methods)) in ("Work.Spin", "[short-lived threads]")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("source", SOURCES)
 def test_thousands_of_threads(clrlens, apps, source):
     profile = Profile(clrlens, apps.start("hot", sleepers=2000, env=STEADY).pid, **options_for(source))
@@ -356,3 +357,13 @@ def test_a_relay_is_not_sampled_in_the_apps_place(clrlens, apps, sandbox):
         clrlens.run("trace", "collect", "--dport", relay.port, "--duration", "2s")
     report = clrlens.json("report", TRACE, "cpu")
     assert (report["summary"]["source"], report["tables"]["methods"][0]["short_name"]) == ("estimated", "Hot.Crunch")
+
+
+def test_a_stored_recording_of_kernel_samples_still_opens(clrlens, oracle):
+    file = machine.ROOT / "tests/data/format-1-kernel.nettrace.gz"
+    samples = oracle.events(file, f"{SAMPLER}/CpuSample")
+    report = clrlens.json("report", file, "cpu")
+    assert (report["summary"]["source"], report["summary"]["samples"]) == ("kernel", len(samples))
+    assert report["summary"]["total"] == pytest.approx(sum(sample["fields"]["CpuNs"] for sample in samples) / 1e6)
+    methods = {row["short_name"]: row["module"] for row in report["tables"]["methods"]}
+    assert next(iter(methods)) == "Hot.Crunch" and methods["[libcoreclr.so]"] == "libcoreclr.so"

@@ -1,7 +1,8 @@
 namespace Fixture;
 
 // Three methods without a loop, and so without a safe point, that take 70, 20 and 10% of one busy thread. They have the
-// same body, in which each step waits for the last, and differ in how often they are called.
+// same body, in which each step waits for the last, and differ in how often they are called. A round
+// lasts for many sampling periods, which leaves little to chance.
 // With `late=true` the thread starts on the first `go`.
 sealed class Shares : Scenario
 {
@@ -29,11 +30,11 @@ sealed class Shares : Scenario
     {
         for (ulong state = 1; ; Work.Result = state)
         {
-            for (int i = 0; i < 7000; i++)
+            for (int i = 0; i < 700_000; i++)
                 state = Large(state);
-            for (int i = 0; i < 2000; i++)
+            for (int i = 0; i < 200_000; i++)
                 state = Medium(state);
-            for (int i = 0; i < 1000; i++)
+            for (int i = 0; i < 100_000; i++)
                 state = Small(state);
         }
     }

@@ -18,7 +18,7 @@ THREADS = 200
 ROUNDS = 8
 ROUND_S = 3
 GROWTH_S = 50
-BURSTS_ON_THE_FIRST_DAY = 2000 + 4320  # the ration of src/capture/bursts.c
+BURSTS_ON_THE_FIRST_DAY = 2000 + 2880  # the ration of src/capture/bursts.c
 DAILY_BYTES = 10_000_000
 
 

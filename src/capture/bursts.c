@@ -6,13 +6,13 @@
 #define BURST_NS (10 * NS_PER_MS)
 #define RATIONED_BURST_NS (50 * NS_PER_MS)
 #define INTERVAL_NS (200 * NS_PER_MS)
-#define RATIONED_INTERVAL_NS (20 * NS_PER_SECOND)
+#define RATIONED_INTERVAL_NS (30 * NS_PER_SECOND)
 
 // The runtime takes this long to end a session, however short.
 #define TURNAROUND_NS (100 * NS_PER_MS)
 
 enum {
-    UNRATIONED_BURSTS = 2000, // with the 4,320 of a day, 8.2 MB
+    UNRATIONED_BURSTS = 2000, // with the 2,880 of a day, 7 MB
     REST_FACTOR = 20,         // with thousands of threads, one tick outlasts a burst
     BUFFER_MB = 16,
 };

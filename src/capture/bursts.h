@@ -1,7 +1,7 @@
 // Turns the runtime's sampler on for a moment at a time, at random offsets, which no periodic work can dodge.
 //
 // Each burst starts two threads in the target, and while another session takes their events, the runtime never frees
-// some 1.3 KB of them. So bursts are rationed: five a second at first, and after some minutes about three a minute.
+// some 1.4 KB of them. So bursts are rationed: five a second at first, and after some minutes about two a minute.
 #pragma once
 #include "capture/feed.h"
 

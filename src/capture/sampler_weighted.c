@@ -18,7 +18,7 @@
 
 // For how long a thread's CPU time waits for a stack, and for how long a stack stands for a thread.
 #define PATIENCE_NS (4 * NS_PER_SECOND)
-#define MEMORY_NS (60 * NS_PER_SECOND)
+#define MEMORY_NS (180 * NS_PER_SECOND)
 
 struct worker {
     uint64_t thread;

@@ -1,7 +1,7 @@
 // Reads nettrace 4, 5 and 6 from bytes that its caller feeds it, in pieces of any size. It never waits and never seeks.
 //
 // Events reach the sink a whole block at a time, in the stream's order, which is not time order. Memory is one block,
-// the event types, and the stacks since the last sequence point.
+// the event types, the living threads, and the stacks since the last sequence point.
 #pragma once
 #include "base/buffer.h"
 #include "base/error.h"

@@ -25,10 +25,15 @@ static struct error *parse_sequence_point(struct nettrace_stream *stream, struct
     uint32_t count = cursor_u32(&c);
     if (c.overrun || !sane || count > cursor_left(&c) / 12)
         return nettrace_damaged("a sequence point makes no sense");
+    // It lists every thread that may write again, so the others have ended, and are forgotten.
+    struct map living = {0};
     while (count--) {
         uint64_t capture_thread = cursor_u64(&c);
         nettrace_note_sequence_bound(stream, capture_thread, cursor_u32(&c));
+        *map_at(&living, capture_thread) = map_get(&stream->sequences, capture_thread);
     }
+    map_deinit(&stream->sequences);
+    stream->sequences = living;
     nettrace_pass_sequence_point(stream, time_ns);
     return NULL;
 }

@@ -69,6 +69,14 @@ static void parse_members(const struct field_parser *parser, struct cursor *c, i
     parent->member_count = count;
 }
 
+static bool may_deviate(const struct event_field *field)
+{
+    for (uint32_t i = 0; i < field->member_count; i++)
+        if (may_deviate(&field->members[i]))
+            return true;
+    return field->type == FIELD_BOOL32 || field->type == FIELD_DECIMAL || field_is_short_integer(field->type);
+}
+
 static void parse_fields(struct field_parser parser, struct cursor *c, struct event_type *type)
 {
     struct event_field all = {0};
@@ -76,6 +84,7 @@ static void parse_fields(struct field_parser parser, struct cursor *c, struct ev
     if (!c->overrun) {
         type->fields = all.members;
         type->field_count = all.member_count;
+        type->may_deviate = may_deviate(&all);
     }
 }
 

@@ -37,6 +37,11 @@ enum field_type {
     FIELD_COUNTED_ARRAY, // an earlier field of the same struct holds the count
 };
 
+static inline bool field_is_short_integer(enum field_type type)
+{
+    return type == FIELD_I8 || type == FIELD_U8 || type == FIELD_I16 || type == FIELD_U16;
+}
+
 struct event_field {
     const char *name;
     enum field_type type;
@@ -54,6 +59,7 @@ struct event_type {
     const struct event_field *fields;
     uint32_t field_count;
     uint8_t pointer_size;
+    bool may_deviate; // a field's real size may not be its type's: see `enum payload_dialect`
 
     // The definition as the stream spelled it, from the provider's name on, for writing it again unchanged.
     const uint8_t *definition;

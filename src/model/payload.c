@@ -8,14 +8,18 @@
 #include "base/units.h"
 
 // 0 for a type whose size depends on its value.
-static size_t fixed_size(enum field_type type, unsigned pointer_size)
+static size_t fixed_size(enum field_type type, const struct payload_walk *walk)
 {
     static const uint8_t sizes[] = {
         [FIELD_BOOL8] = 1,    [FIELD_CHAR8] = 1, [FIELD_I8] = 1,     [FIELD_U8] = 1,  [FIELD_CHAR16] = 2,
         [FIELD_I16] = 2,      [FIELD_U16] = 2,   [FIELD_BOOL32] = 4, [FIELD_I32] = 4, [FIELD_U32] = 4,
         [FIELD_F32] = 4,      [FIELD_I64] = 8,   [FIELD_U64] = 8,    [FIELD_F64] = 8, [FIELD_FILETIME] = 8,
         [FIELD_DECIMAL] = 16, [FIELD_GUID] = 16};
-    return type == FIELD_POINTER ? pointer_size : type < COUNT_OF(sizes) ? sizes[type] : 0;
+    if (walk->dialect == PAYLOAD_SELF_DESCRIBING && (type == FIELD_BOOL32 || type == FIELD_DECIMAL))
+        return sizes[type == FIELD_BOOL32 ? FIELD_BOOL8 : FIELD_F64];
+    if (walk->dialect == PAYLOAD_BOXED && !walk->repeats && field_is_short_integer(type))
+        return sizes[FIELD_I32];
+    return type == FIELD_POINTER ? walk->pointer_size : type < COUNT_OF(sizes) ? sizes[type] : 0;
 }
 
 static bool lies_elsewhere(enum field_type type)
@@ -28,13 +32,30 @@ static bool is_array(enum field_type type)
     return type == FIELD_ARRAY || type == FIELD_COUNTED_ARRAY || type == FIELD_FIXED_ARRAY || lies_elsewhere(type);
 }
 
-struct payload_walk payload_walk(const struct event *event)
+static struct payload_walk walk_in_dialect(const struct event *event, enum payload_dialect dialect)
 {
     return (struct payload_walk){.bytes = event_payload(event),
                                  .payload = event_payload(event),
                                  .fields = event->type->fields,
                                  .count = event->type->field_count,
-                                 .pointer_size = event->type->pointer_size};
+                                 .pointer_size = event->type->pointer_size, .dialect = dialect};
+}
+
+static bool fits_exactly(struct payload_walk walk)
+{
+    for (struct payload_value value; payload_next(&walk, &value);)
+        continue;
+    return !walk.bytes.overrun && !cursor_left(&walk.bytes);
+}
+
+// The narrowest is tried first, since a wider field could swallow the start of a string and still fit.
+struct payload_walk payload_walk(const struct event *event)
+{
+    static const enum payload_dialect dialects[] = {PAYLOAD_SELF_DESCRIBING, PAYLOAD_AS_DESCRIBED, PAYLOAD_BOXED};
+    for (size_t i = 0; event->type->may_deviate && i < COUNT_OF(dialects); i++)
+        if (fits_exactly(walk_in_dialect(event, dialects[i])))
+            return walk_in_dialect(event, dialects[i]);
+    return walk_in_dialect(event, PAYLOAD_AS_DESCRIBED);
 }
 
 struct payload_walk payload_walk_inside(const struct payload_value *value)
@@ -45,7 +66,7 @@ struct payload_walk payload_walk_inside(const struct payload_value *value)
                                  .fields = value->field->members,
                                  .count = repeats ? value->length : value->field->member_count,
                                  .repeats = repeats,
-                                 .pointer_size = value->pointer_size};
+                                 .pointer_size = value->pointer_size, .dialect = value->dialect};
 }
 
 // Moves `bytes` past the members or elements of `value`, which start there.
@@ -53,7 +74,7 @@ static void skip_inside(struct payload_value *value, struct cursor *bytes)
 {
     value->bytes = *bytes;
     struct payload_walk inside = payload_walk_inside(value);
-    size_t element_size = inside.repeats ? fixed_size(inside.fields->type, value->pointer_size) : 0;
+    size_t element_size = inside.repeats ? fixed_size(inside.fields->type, &inside) : 0;
     if (inside.repeats && inside.count > cursor_left(bytes)) { // also bounds the work for elements of no size
         cursor_fail(bytes);
     } else if (element_size) {
@@ -87,7 +108,7 @@ bool payload_next(struct payload_walk *walk, struct payload_value *out)
     if (walk->index == walk->count || bytes->overrun)
         return false;
     const struct event_field *field = &walk->fields[walk->repeats ? 0 : walk->index];
-    *out = (struct payload_value){.field = field, .payload = walk->payload, .pointer_size = walk->pointer_size};
+    *out = (struct payload_value){.field = field, .payload = walk->payload, .pointer_size = walk->pointer_size, .dialect = walk->dialect};
     if (field->type == FIELD_ARRAY)
         out->length = cursor_u16(bytes);
     else if (field->type == FIELD_FIXED_ARRAY)
@@ -107,7 +128,7 @@ bool payload_next(struct payload_walk *walk, struct payload_value *out)
     } else if (field->type == FIELD_STRING8) {
         cursor_skip(bytes, strnlen((const char *)start, cursor_left(bytes)) + 1);
     } else {
-        cursor_skip(bytes, fixed_size(field->type, walk->pointer_size));
+        cursor_skip(bytes, fixed_size(field->type, walk));
     }
     if (bytes->overrun)
         return false;
@@ -152,8 +173,9 @@ int64_t payload_value_integer(const struct payload_value *value)
     case FIELD_U16:
         return cursor_u16(&c);
     case FIELD_U32:
-    case FIELD_BOOL32:
         return cursor_u32(&c);
+    case FIELD_BOOL32:
+        return value->dialect == PAYLOAD_SELF_DESCRIBING ? cursor_u8(&c) : cursor_u32(&c);
     case FIELD_I64:
     case FIELD_U64:
         return (int64_t)cursor_u64(&c);
@@ -188,7 +210,7 @@ double payload_value_number(const struct payload_value *value)
     case FIELD_F64:
         return cursor_f64(&c);
     case FIELD_DECIMAL:
-        return decimal_value(c);
+        return value->dialect == PAYLOAD_SELF_DESCRIBING ? cursor_f64(&c) : decimal_value(c);
     case FIELD_U64:
     case FIELD_VARUINT:
         return (double)(uint64_t)payload_value_integer(value);
@@ -361,7 +383,8 @@ void payload_json_redacted(const struct event *event, bool (*is_secret)(const st
     struct payload_walk walk = payload_walk(event);
     json_open(json, '{');
     walk_json(&walk, json, &how);
-    if (event->payload_size && (walk.bytes.overrun || !walk.count) && !is_secret) {
+    bool misfits = walk.bytes.overrun || (event->type->may_deviate && cursor_left(&walk.bytes));
+    if (event->payload_size && (misfits || !walk.count) && !is_secret) {
         how.scratch.size = 0;
         put_hex(&how.scratch, event->payload, event->payload_size);
         json_key(json, "_raw");

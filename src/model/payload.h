@@ -3,6 +3,13 @@
 #include "base/json.h"
 #include "model/event.h"
 
+// An EventSource does not always write a value as its metadata describes it, and nothing but the payload's size tells.
+enum payload_dialect {
+    PAYLOAD_AS_DESCRIBED,
+    PAYLOAD_SELF_DESCRIBING, // as by EventSource.Write: a truth value is one byte, and a decimal is a double
+    PAYLOAD_BOXED,           // as by WriteEvent(int, object[]): a short enumeration has four bytes
+};
+
 // One field of one event.
 struct payload_value {
     const struct event_field *field;
@@ -10,6 +17,7 @@ struct payload_value {
     uint64_t length;       // an array's
     struct cursor payload; // the whole event's, into which a member may point
     uint8_t pointer_size;
+    enum payload_dialect dialect;
 };
 
 // Steps through the fields of an event, the members of a struct or the elements of an array.
@@ -20,6 +28,7 @@ struct payload_walk {
     uint64_t index, count;
     bool repeats;
     uint8_t pointer_size;
+    enum payload_dialect dialect;
     uint32_t counts[16]; // the first fields' values, for arrays whose length they hold
 };
 

@@ -112,6 +112,13 @@ def test_an_eventsource_is_decoded_by_its_metadata(peer_record, clrlens):
     assert "Integers" in warnings_of(clrlens.json(*texts[:-1], "Integres"))["no-match"]
 
 
+@pytest.mark.since("6")
+def test_values_of_another_size_than_described(peer_record, clrlens):
+    planted = peer_record("deviations", f"Fixture-Manifest:{EVERYTHING},Fixture-Named:{EVERYTHING}")
+    events = clrlens.json("report", "peer.nettrace", "events", "--provider", "fixture-*")["tables"]["events"]
+    assert {event["name"]: event["fields"] for event in events} == planted
+
+
 @pytest.mark.smoke
 def test_the_runtimes_events_equal_traceevents(peer_record, clrlens, oracle):
     peer_record("collections", f"{RUNTIME}:0x3F0401F83D:5")

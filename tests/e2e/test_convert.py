@@ -8,6 +8,7 @@ import stat
 
 import pytest
 
+from support import machine
 from support.apps import Apps
 from support.peer import SAMPLER, record_with_peer
 from support.tools import Microsoft, read_pprof, read_speedscope
@@ -114,6 +115,21 @@ def test_the_converted_name(trace, clrlens, work, output, written):
     clrlens.shell('dotnet-trace convert trace.nettrace --format speedscope --output "$out"', env={"out": output})
     assert {file for file in work.rglob("*") if file.is_file()} == {trace, work / written}
     assert stat.S_IMODE((work / written).stat().st_mode) == 0o600
+
+
+def test_a_trace_in_a_read_only_folder_converts_without_a_side_file(trace, clrlens, work):
+    unshare = machine.permitted("unshare", "--map-root-user", "--mount")
+    mount = 'mount -o bind,ro "$PWD" "$PWD" && cd "$PWD" && exec "$@"'
+    read_only = {"wrapper": [*unshare, "sh", "-c", mount, "sh"], "env": {"TMPDIR": work}}
+    convert = ["trace", "convert", trace.name, "--format", "speedscope"]
+    refusal = clrlens.run(*convert, expect=3, **read_only).stderr
+    assert "read-only" in refusal and "--output" in refusal
+
+    out = clrlens.sandbox.tmp / "out"
+    out.mkdir()
+    clrlens.run(*convert, "-o", out / "a.json", **read_only)
+    assert [file.name for file in out.iterdir()] == ["a.json"]
+    assert {"name": CRUNCH} in json.loads((out / "a.json").read_text())["shared"]["frames"]
 
 
 def test_an_output_follows_no_link_and_spares_the_trace(trace, clrlens, work):

@@ -1,0 +1,96 @@
+"""A trace of a 32-bit process. No such runtime runs here, so it is written from the specification."""
+
+import struct
+
+from support.compare import assert_same_collections, assert_same_events
+from support.nettrace6 import varint
+from support.peer import RUNTIME, SAMPLER
+
+CODE = 0xF0001000  # with the top bit set, which a reader must not take for a sign
+MODULE, THREAD, TICKS_PER_MS = 0x80004000, 77, 10_000
+BEFORE = [4_000_000, 300_000, 20_000, 3_000_000_000]
+AFTER = [0, 500_000, 20_000, 100_000]
+
+
+def text(*strings):
+    return "".join(string + "\0" for string in strings).encode("utf-16-le")
+
+
+def row(type_id, elapsed_ms, payload):
+    """With a compressed header that gives the type, the thread, stack 1 and the size."""
+    head = (type_id, THREAD, 1, elapsed_ms * TICKS_PER_MS, len(payload))
+    return b"\x8d" + b"".join(map(varint, head)) + payload
+
+
+def begin(name, version):
+    return b"\5\5\1" + struct.pack("<III", version, version, len(name)) + name + b"\6"
+
+
+def nettrace(events, stack):
+    """An event is its provider, id, version and payload. They come a millisecond apart, each with `stack`."""
+    types = list(dict.fromkeys(event[:3] for event in events))
+    definitions = b""
+    for number, (provider, event_id, version) in enumerate(types, 1):
+        naming = struct.pack("<I", number) + text(provider) + struct.pack("<I", event_id) + text("")
+        definitions += row(0, 0, naming + struct.pack("<QIII", 0, version, 4, 0))
+    rows = b"".join(row(types.index(event[:3]) + 1, 1, event[3]) for event in events)
+    block_header = struct.pack("<HHQQ", 20, 1, 0, len(events) * TICKS_PER_MS)
+
+    data = b"Nettrace" + struct.pack("<I", 20) + b"!FastSerialization.1" + begin(b"Trace", 4)
+    data += struct.pack("<8HQQIIII", 2026, 3, 1, 2, 12, 30, 5, 0, 0, 1000 * TICKS_PER_MS, 4, 1234, 2, 10**6) + b"\6"
+    for name, contents in {
+        b"MetadataBlock": block_header + definitions,
+        b"StackBlock": struct.pack(f"<III{len(stack)}I", 1, 1, 4 * len(stack), *stack),
+        b"EventBlock": block_header + rows,
+    }.items():
+        data += begin(name, 2) + struct.pack("<I", len(contents))
+        data += bytes(-len(data) % 4) + contents + b"\6"
+    return data + b"\1"
+
+
+def method(start, name):
+    naming = text("Shop.Cart", name, "void  ()")
+    return RUNTIME, 143, 1, struct.pack("<QQQIII", start, MODULE, start, 0x100, 0x06000001, 8) + naming + bytes(2)
+
+
+def allocation(size, name):
+    head = struct.pack("<IIHQI", size, 0, 0, size, 0x90001234)
+    return RUNTIME, 10, 3, head + text(name) + struct.pack("<II", 0, 0xA0005678)
+
+
+def collection():
+    generations = b"".join(struct.pack("<I36x", size) for size in BEFORE)
+    sizes = b"".join(struct.pack("<QQ", size, 0) for size in AFTER)
+    return [
+        (RUNTIME, 9, 1, struct.pack("<IIH", 1, 0, 0)),
+        (RUNTIME, 8, 1, bytes(2)),
+        (RUNTIME, 1, 2, struct.pack("<IIIIHQ", 1, 1, 0, 0, 0, 0)),
+        (RUNTIME, 205, 2, struct.pack("<QiIIIIHII", 0, 1, 1, 0, 0, 0, 0, 0, 0)),
+        (RUNTIME, 204, 3, struct.pack("<H6I6III", 0, *range(1, 7), *[0] * 6, 7, len(BEFORE)) + generations),
+        (RUNTIME, 2, 1, struct.pack("<IIH", 1, 1, 0)),
+        (RUNTIME, 4, 1, sizes + struct.pack("<QQIIIH", 0, 0, 5, 0, 0, 0)),
+        (RUNTIME, 7, 1, bytes(2)),
+        (RUNTIME, 3, 1, bytes(2)),
+    ]
+
+
+def test_pointers_of_four_bytes_in_stacks_and_payloads(clrlens, oracle, work):
+    module = struct.pack("<QQII", MODULE, 1, 0, 0) + text("C:\\shop\\Shop.dll", "") + bytes(2)
+    events = [(RUNTIME, 152, 1, module), method(CODE, "Add"), method(CODE + 0x100, "Main")]
+    events += [allocation(400_000, "Shop.Line"), allocation(100_000, "System.String"), *collection()]
+    events += [(SAMPLER, 0, 0, struct.pack("<I", 2))] * 20
+    (work / "x86.nettrace").write_bytes(nettrace(events, [CODE + 8, CODE + 0x108]))
+
+    overview = clrlens.json("report", "x86.nettrace")
+    assert (overview["summary"]["pointer_bits"], overview["summary"]["events"]) == (32, len(events))
+    sites = overview["sections"]["alloc"]["tables"]["sites"]
+    assert [(site["name"], site["short_method"], site["bytes"]) for site in sites] == [
+        ("Shop.Line", "Cart.Add", 400_000),
+        ("System.String", "Cart.Add", 100_000),
+    ]
+    (gc,) = clrlens.json("report", "x86.nettrace", "gc")["tables"]["collections"]
+    assert (gc["before_bytes"], gc["after_bytes"], gc["pause_ms"]) == (sum(BEFORE), sum(AFTER), 8)
+    folded = clrlens.run("trace", "convert", "x86.nettrace", "--format", "folded", "-o", "-").stdout
+    assert folded.startswith("Shop!Shop.Cart.Main();Shop!Shop.Cart.Add() ")
+    assert_same_events(clrlens, oracle, "x86.nettrace")
+    assert_same_collections(clrlens, oracle, "x86.nettrace")

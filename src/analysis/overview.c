@@ -32,7 +32,7 @@ static void destroy(void *state)
 static struct report *finish_part(const struct composite *composite, size_t index)
 {
     const struct part *part = &composite->parts.items[index];
-    return part->view->finish(part->state);
+    return view_finish(part->view, part->state);
 }
 
 static void *start_overview(struct trace *trace, const struct view_options *given)

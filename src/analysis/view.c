@@ -94,6 +94,17 @@ bool report_is_not_recorded(const struct report *report)
     return report_find_warning(report, WARNING_NOT_RECORDED);
 }
 
+struct report *view_finish(const struct view *view, void *state)
+{
+    struct report *report = view->finish(state);
+    if (!report_is_not_recorded(report) || report->sections.count)
+        return report;
+    array_each (field, &report->summary)
+        if ((field->value.kind == VALUE_INTEGER || field->value.kind == VALUE_NUMBER) && value_as_number(field->value) == 0)
+            field->value = value_none();
+    return report;
+}
+
 bool report_is_incomplete(const struct report *report)
 {
     return report_find_warning(report, WARNING_INCOMPLETE);

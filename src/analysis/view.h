@@ -120,6 +120,9 @@ void view_explain_absence(const struct trace *trace, enum coverage coverage, con
 
 bool report_is_not_recorded(const struct report *report);
 
+// Calls the view's `finish`. Where its events were not recorded, a figure of zero is not known, and becomes so.
+struct report *view_finish(const struct view *view, void *state);
+
 // Whether it comes from a heap that lacks objects or references, which makes the exit code 2.
 bool report_is_incomplete(const struct report *report);
 

@@ -65,7 +65,7 @@ static struct error *analyse_trace(struct analysis *analysis, struct input *inpu
     TRY(check_selection(analysis));
     TRY(analysis_check(analysis));
 
-    analysis->report = analysis->view->finish(analysis->state);
+    analysis->report = view_finish(analysis->view, analysis->state);
     trace_warn(analysis->trace, analysis->report);
     if (report_is_not_recorded(analysis->report) && analysis->trace->is_whole)
         analysis->exit_code = ERROR_INPUT;

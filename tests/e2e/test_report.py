@@ -133,7 +133,7 @@ def test_a_view_without_its_events_says_how_to_record_them(peer_record, clrlens)
     for view, profile in {"cpu": "cpu-sampling", "wall": "wall", "gc": "gc-collect", "alloc": "gc-verbose"}.items():
         report = clrlens.json("report", "peer.nettrace", view, expect=3)
         assert f"--profile {profile}" in warnings_of(report)["not-recorded"]
-    assert clrlens.json("report", "peer.nettrace", "gc", expect=3)["summary"]["count"] is None
+        assert report["summary"]["count" if view == "gc" else "total"] is None
     assert clrlens.json("report", "peer.nettrace")["summary"]["not_recorded"].startswith("cpu, gc, alloc")
     refusal = clrlens.run("trace", "convert", "peer.nettrace", "--format", "speedscope", expect=3).stderr
     assert "no thread samples" in refusal

@@ -258,6 +258,10 @@ static void close_recording(struct capture *capture)
     if (totals.late)
         notice(capture, "late-events", "%s events arrived too late to keep their time, and are up to %s behind it",
                format_count((int64_t)totals.late).text, format_duration(totals.latest_ns).text);
+    SCOPED(buffer) struct buffer silence = {0};
+    feed_site_describe_silence(&capture->site, &silence);
+    if (silence.size && !capture->incomplete)
+        notice(capture, "silent-provider", "%s", buffer_text(&silence));
     OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, MAX_OF(now_ns(capture), totals.written_ns), {.text = capture->reason},
               {!capture->incomplete}, {(uint64_t)capture->site.sampler_pause_ns});
     keep_failure(capture, recorder_flush(recorder));

@@ -107,10 +107,32 @@ static struct route choose_route(struct feed *feed, const struct event_type *typ
     return route;
 }
 
+static uint64_t bit_of(const struct feed_site *site, const struct provider *by_hand)
+{
+    size_t index = by_hand ? (size_t)(by_hand - site->plan->by_hand.items) : SIZE_MAX;
+    return index < 64 ? UINT64_C(1) << index : 0;
+}
+
+void feed_site_describe_silence(const struct feed_site *site, struct buffer *out)
+{
+    bool has_mask = false;
+    array_each (provider, &site->plan->by_hand) {
+        if (bit_of(site, provider) & ~site->heard) {
+            buffer_printf(out, "%s%s", out->size ? ", " : "", provider->name);
+            has_mask |= provider->keywords != UINT64_MAX;
+        }
+    }
+    if (out->size)
+        buffer_printf(out, " sent no events. If that is a surprise, check the name with its capitals, and the level%s",
+                      has_mask ? "; events without keywords may need the mask 0xFFFFFFFFFFFFFFFF" : "");
+}
+
+// A type is defined with its first event.
 static void on_type(void *context, struct event_type *type)
 {
     struct feed *feed = context;
     layouts_describe(type, &feed->arena);
+    feed->site->heard |= bit_of(feed->site, providers_find(&feed->site->plan->by_hand, type->provider));
     *array_at(&feed->routes, type->index) = choose_route(feed, type);
 }
 

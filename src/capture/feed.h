@@ -34,6 +34,7 @@ struct feed_site {
     // The feeds' own.
     uint64_t origin_ticks; // the recorder's time 0, on the target's clock
     bool has_process_info;
+    uint64_t heard; // a bit for each of the first 64 of the plan's `by_hand` that has sent an event
     int64_t sampler_pause_ns; // for how long the sampler has had the target stopped
 };
 
@@ -41,6 +42,9 @@ struct feed_site {
 struct error *feed_create(struct feed_site *site, enum session_role role, size_t index,
                           const struct ipc_tracing *tracing, struct feed **out);
 void feed_destroy(struct feed *feed);
+
+// Appends the providers that the user named and that have sent nothing, with what may be the cause.
+void feed_site_describe_silence(const struct feed_site *site, struct buffer *out);
 
 // As session_stop.
 void feed_stop(struct feed *feed);

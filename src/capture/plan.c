@@ -1,6 +1,7 @@
 #include "capture/plan.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -58,12 +59,23 @@ static struct error *wish_for_profiles(struct plan *plan, struct wishes *wishes,
     return NULL;
 }
 
+static bool is_runtimes_own(const char *name)
+{
+    return strncasecmp(name, RUNTIME_PROVIDER, strlen(RUNTIME_PROVIDER)) == 0 || text_same(name, SAMPLER_PROVIDER);
+}
+
 static struct error *wish_for_providers(struct plan *plan, struct wishes *wishes, const char *text)
 {
     AUTO_ARRAY struct provider_list list = {0};
     TRY(providers_parse(&list, text, &plan->arena));
-    array_each (provider, &list)
+    array_each (provider, &list) {
+        if (!is_runtimes_own(provider->name)) {
+            // Guides write 32 ones for "everything", but an event without keywords matches only bits above those.
+            provider->keywords = provider->keywords == UINT32_MAX ? UINT64_MAX : provider->keywords;
+            *array_push(&plan->by_hand) = *provider;
+        }
         TRY(wish(wishes, *provider));
+    }
     return NULL;
 }
 
@@ -211,6 +223,7 @@ void plan_deinit(struct plan *plan)
 {
     for (size_t i = 0; i < plan->session_count; i++)
         array_deinit(&plan->sessions[i].providers);
+    array_deinit(&plan->by_hand);
     arena_deinit(&plan->arena);
 }
 

@@ -43,6 +43,7 @@ struct plan {
     struct planned_session sessions[PLAN_MAX_SESSIONS]; // in the order in which they start
     size_t session_count;
     const char *profiles;
+    struct provider_list by_hand; // as the user named them, but for the runtime's
     const char *view; // of `report`, that suits the result; or NULL
     const char *cost; // as a profile states it, or NULL
     bool samples;     // the runtime's sampler is on throughout

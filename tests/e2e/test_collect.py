@@ -134,6 +134,14 @@ def test_a_flood_arrives_whole_and_in_order(clrlens, apps, oracle):
     assert oracle.info(TRACE)["lost_events"] == 0 and "lost" not in said
 
 
+def test_32_ones_mean_every_keyword_and_a_silent_provider_is_named(clrlens, apps, oracle):
+    _, said = record(clrlens, apps.start("flood", count=10), "--providers", "Fixture-Flood:0xFFFFFFFF:5,Fixture-Flod:1")
+    assert len(flooded(clrlens)) == 10
+    (notice,) = own_events(oracle, TRACE, "Notice")
+    assert notice["Code"] == "silent-provider" and notice["Message"].startswith("Fixture-Flod sent no events")
+    assert notice["Message"] in said
+
+
 def test_reported_loss_equals_the_gaps(clrlens, apps, oracle, work):
     app = apps.start("flood", count=50_000, padding=100)
     recorder = collect(clrlens, "-p", app.pid, "--providers", FLOOD, "--buffersize", "1")

@@ -100,7 +100,8 @@ struct report *view_finish(const struct view *view, void *state)
     if (!report_is_not_recorded(report) || report->sections.count)
         return report;
     array_each (field, &report->summary)
-        if ((field->value.kind == VALUE_INTEGER || field->value.kind == VALUE_NUMBER) && value_as_number(field->value) == 0)
+        if ((field->value.kind == VALUE_INTEGER || field->value.kind == VALUE_NUMBER) &&
+            value_as_number(field->value) == 0)
             field->value = value_none();
     return report;
 }

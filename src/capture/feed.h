@@ -34,7 +34,7 @@ struct feed_site {
     // The feeds' own.
     uint64_t origin_ticks; // the recorder's time 0, on the target's clock
     bool has_process_info;
-    uint64_t heard; // a bit for each of the first 64 of the plan's `by_hand` that has sent an event
+    uint64_t heard;           // a bit for each of the first 64 of the plan's `by_hand` that has sent an event
     int64_t sampler_pause_ns; // for how long the sampler has had the target stopped
 };
 

@@ -44,9 +44,9 @@ struct plan {
     size_t session_count;
     const char *profiles;
     struct provider_list by_hand; // as the user named them, but for the runtime's
-    const char *view; // of `report`, that suits the result; or NULL
-    const char *cost; // as a profile states it, or NULL
-    bool samples;     // the runtime's sampler is on throughout
+    const char *view;             // of `report`, that suits the result; or NULL
+    const char *cost;             // as a profile states it, or NULL
+    bool samples;                 // the runtime's sampler is on throughout
     bool hides_connection_strings;
 
     bool samples_cpu, has_chosen_frequency;

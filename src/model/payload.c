@@ -38,7 +38,8 @@ static struct payload_walk walk_in_dialect(const struct event *event, enum paylo
                                  .payload = event_payload(event),
                                  .fields = event->type->fields,
                                  .count = event->type->field_count,
-                                 .pointer_size = event->type->pointer_size, .dialect = dialect};
+                                 .pointer_size = event->type->pointer_size,
+                                 .dialect = dialect};
 }
 
 static bool fits_exactly(struct payload_walk walk)
@@ -66,7 +67,8 @@ struct payload_walk payload_walk_inside(const struct payload_value *value)
                                  .fields = value->field->members,
                                  .count = repeats ? value->length : value->field->member_count,
                                  .repeats = repeats,
-                                 .pointer_size = value->pointer_size, .dialect = value->dialect};
+                                 .pointer_size = value->pointer_size,
+                                 .dialect = value->dialect};
 }
 
 // Moves `bytes` past the members or elements of `value`, which start there.
@@ -108,7 +110,8 @@ bool payload_next(struct payload_walk *walk, struct payload_value *out)
     if (walk->index == walk->count || bytes->overrun)
         return false;
     const struct event_field *field = &walk->fields[walk->repeats ? 0 : walk->index];
-    *out = (struct payload_value){.field = field, .payload = walk->payload, .pointer_size = walk->pointer_size, .dialect = walk->dialect};
+    *out = (struct payload_value){
+        .field = field, .payload = walk->payload, .pointer_size = walk->pointer_size, .dialect = walk->dialect};
     if (field->type == FIELD_ARRAY)
         out->length = cursor_u16(bytes);
     else if (field->type == FIELD_FIXED_ARRAY)

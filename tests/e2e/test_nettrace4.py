@@ -1,4 +1,4 @@
-"""A trace of a 32-bit process. No such runtime runs here, so it is written from the specification."""
+"""Traces that no runtime here will write, such as a 32-bit one, made from the specification of nettrace 4."""
 
 import struct
 
@@ -26,6 +26,15 @@ def begin(name, version):
     return b"\5\5\1" + struct.pack("<III", version, version, len(name)) + name + b"\6"
 
 
+def file_of(*blocks):
+    data = b"Nettrace" + struct.pack("<I", 20) + b"!FastSerialization.1" + begin(b"Trace", 4)
+    data += struct.pack("<8HQQIIII", 2026, 3, 1, 2, 12, 30, 5, 0, 0, 1000 * TICKS_PER_MS, 4, 1234, 2, 10**6) + b"\6"
+    for name, contents in blocks:
+        data += begin(name, 2) + struct.pack("<I", len(contents))
+        data += bytes(-len(data) % 4) + contents + b"\6"
+    return data + b"\1"
+
+
 def nettrace(events, stack):
     """An event is its provider, id, version and payload. They come a millisecond apart, each with `stack`."""
     types = list(dict.fromkeys(event[:3] for event in events))
@@ -36,16 +45,10 @@ def nettrace(events, stack):
     rows = b"".join(row(types.index(event[:3]) + 1, 1, event[3]) for event in events)
     block_header = struct.pack("<HHQQ", 20, 1, 0, len(events) * TICKS_PER_MS)
 
-    data = b"Nettrace" + struct.pack("<I", 20) + b"!FastSerialization.1" + begin(b"Trace", 4)
-    data += struct.pack("<8HQQIIII", 2026, 3, 1, 2, 12, 30, 5, 0, 0, 1000 * TICKS_PER_MS, 4, 1234, 2, 10**6) + b"\6"
-    for name, contents in {
-        b"MetadataBlock": block_header + definitions,
-        b"StackBlock": struct.pack(f"<III{len(stack)}I", 1, 1, 4 * len(stack), *stack),
-        b"EventBlock": block_header + rows,
-    }.items():
-        data += begin(name, 2) + struct.pack("<I", len(contents))
-        data += bytes(-len(data) % 4) + contents + b"\6"
-    return data + b"\1"
+    stacks = struct.pack(f"<III{len(stack)}I", 1, 1, 4 * len(stack), *stack)
+    return file_of(
+        (b"MetadataBlock", block_header + definitions), (b"StackBlock", stacks), (b"EventBlock", block_header + rows)
+    )
 
 
 def method(start, name):
@@ -94,3 +97,12 @@ def test_pointers_of_four_bytes_in_stacks_and_payloads(clrlens, oracle, work):
     assert folded.startswith("Shop!Shop.Cart.Main();Shop!Shop.Cart.Add() ")
     assert_same_events(clrlens, oracle, "x86.nettrace")
     assert_same_collections(clrlens, oracle, "x86.nettrace")
+
+
+def test_a_thread_that_a_sequence_point_omits_is_forgotten(clrlens):
+    def point(*threads):
+        return b"SPBlock", struct.pack("<QI", 0, len(threads)) + b"".join(struct.pack("<QI", *t) for t in threads)
+
+    # Thread 1 lives on, and drops 7 events. Thread 2 drops 100 and ends; a new one with its id drops 30.
+    data = file_of(point((1, 5), (2, 100)), point((1, 7)), point((1, 7), (2, 30)))
+    assert clrlens.json("report", "-", "info", input=data)["summary"]["lost_events"] == 137

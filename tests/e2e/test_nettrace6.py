@@ -20,7 +20,7 @@ VIEWS = ("info", "cpu", "gc", "events", "wall", "alloc")
 
 
 def add_app(file, pid, app, hot_samples, time_ns=0):
-    """Every app has its code at the same addresses. Plants `hot_samples` in Crunch, and 20 in each of 3 other places."""
+    """Every app has its code at the same addresses. Plants `hot_samples` in Crunch, and 3 times 20 elsewhere."""
     file.process(pid, app, time_ns)
     methods = [
         (JIT, 0x100, f"void [{app}] {app}.Program::Main(string[])[QuickJitted]"),

@@ -11,7 +11,7 @@ build_packages=(
     libjansson-dev libevent-dev libssl-dev zlib1g-dev libminizip-dev libsqlite3-dev libxxhash-dev libcmocka-dev
 )
 test_packages=(
-    clang clang-format clang-tidy shellcheck mypy git util-linux
+    clang clang-format clang-tidy shellcheck mypy git tmux util-linux
     python3-pytest python3-pytest-xdist python3-pytest-timeout python3-jsonschema
 )
 

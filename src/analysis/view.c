@@ -9,27 +9,12 @@
 const struct view main_view = {"main"};
 
 const struct view *const named_views[] = {
-    &info_view,
-    &cpu_view,
-    &wall_view,
-    &gc_view,
-    &alloc_view,
-    &contention_view,
-    &waits_view,
-    &exceptions_view,
-    &stacks_view,
-    &jit_view,
-    &startup_view,
-    &threadpool_view,
-    &requests_view,
-    &database_view,
-    &events_view,
-    &trigger_threads_view,
-    &heap_types_view,
-    &heap_objects_view,
-    &heap_roots_view,
-    &heap_leaks_view,
-    NULL,
+    &info_view,         &cpu_view,        &wall_view,         &gc_view,
+    &alloc_view,        &contention_view, &waits_view,        &exceptions_view,
+    &stacks_view,       &jit_view,        &startup_view,      &threadpool_view,
+    &requests_view,     &database_view,   &events_view,       &trigger_threads_view,
+    &memory_view,       &counters_view,   &counter_file_view, &heap_types_view,
+    &heap_objects_view, &heap_roots_view, &heap_leaks_view,   NULL,
 };
 
 static const struct {
@@ -38,6 +23,7 @@ static const struct {
 } input_kinds[] = {
     [INPUT_TRACE] = {"a trace", &overview, &cpu_view},
     [INPUT_HEAP] = {"a heap snapshot", &heap_overview, &heap_types_view},
+    [INPUT_COUNTERS] = {"a file of counters", &counter_file_view, &counter_file_view},
 };
 
 struct error *view_find(const char *name, const struct view **out)
@@ -48,7 +34,8 @@ struct error *view_find(const char *name, const struct view **out)
             *out = *view;
             return NULL;
         }
-        buffer_printf(&names, "%s%s", names.size ? ", " : "", (*view)->name);
+        if ((*view)->summary)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", (*view)->name);
     }
     return error_hint(error_create(ERROR_INPUT, "there is no view called '%s'", name), "the views are: %s",
                       buffer_text(&names));

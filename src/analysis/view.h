@@ -5,6 +5,7 @@
 #include "decode/trace.h"
 #include "model/heap_graph.h"
 #include "model/profile.h"
+#include "model/reading.h"
 #include "model/report.h"
 
 // A view that lacks its events says so with this code, and names the profile that records them.
@@ -59,12 +60,12 @@ enum view_feature {
 };
 
 // What a view reads. Each kind has a row in view.c, its own `start` in a view, and its readers in jobs/analyse.c.
-enum input_kind { INPUT_TRACE, INPUT_HEAP };
+enum input_kind { INPUT_TRACE, INPUT_HEAP, INPUT_COUNTERS };
 
 struct view {
     const char *name;
-    const char *summary;
-    unsigned features; // of enum view_feature. With VIEW_STACKS, the state is a `struct stack_view`
+    const char *summary; // NULL for one that an earlier view of the same name speaks for
+    unsigned features;   // of enum view_feature. With VIEW_STACKS, the state is a `struct stack_view`
 
     // Listens to `trace`, and returns the view's state. `trace` and `options` outlive that.
     void *(*start)(struct trace *trace, const struct view_options *options);
@@ -77,6 +78,8 @@ struct view {
     enum input_kind reads; // views of different kinds may share a name
     // In place of `start`. The view may change the graph, which outlives its state.
     void *(*start_on_heap)(struct heap_graph *graph, const struct view_options *options);
+    // In place of `start`. The sink's context is the view's state.
+    struct reading_sink (*start_on_counters)(const struct view_options *options);
     // With VIEW_TREE: the tree for an export, after `finish` with the option `tree`.
     const struct profile *(*profile)(void *state);
 };
@@ -86,7 +89,7 @@ extern const struct view requests_view, database_view;
 extern const struct view contention_view, waits_view, exceptions_view, stacks_view, jit_view, startup_view,
     threadpool_view;
 
-extern const struct view trigger_threads_view;
+extern const struct view trigger_threads_view, counters_view, counter_file_view, memory_view;
 
 extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
 

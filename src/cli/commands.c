@@ -54,6 +54,7 @@ const struct command clrlens_command = {
     .subcommands =
         (const struct command *const[]){
             &ps_command,
+            &top_command,
             &report_command,
             &diff_command,
             &query_command,

@@ -16,6 +16,7 @@ extern const struct command query_command;
 extern const struct command report_command;
 extern const struct command stack_report_command;
 extern const struct command stack_symbolicate_command;
+extern const struct command top_command;
 extern const struct command trace_collect_command;
 extern const struct command trace_collect_linux_command;
 extern const struct command trace_convert_command;

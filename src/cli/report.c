@@ -1,12 +1,17 @@
 #include "cli/report.h"
 
+#include <unistd.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/help.h"
+#include "cli/target_options.h"
 #include "cli/view_args.h"
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
+#include "jobs/live_memory.h"
 
 enum { OVERVIEW_ROWS = 8 };
 
@@ -20,6 +25,7 @@ struct report_args {
     int format;
     bool utc;
     struct view_args view;
+    struct target_args target;
 };
 
 static const struct option_spec output_options[] = {
@@ -45,6 +51,10 @@ struct error *report_check_output(const char *path, const struct show_args *show
 // The views that have a section, and those that never have one.
 static bool is_worth_advice(const struct view *view, const struct report *report)
 {
+    const struct summary_field *ending = report_find_field(report, "end_reason");
+    if (view == &memory_view || view == &trigger_threads_view)
+        return ending && ending->value.kind == VALUE_TEXT &&
+               (view == &memory_view || text_equal(ending->value.text, "trigger"));
     bool is_advised = view->reads != INPUT_TRACE || view == &info_view || view == &events_view;
     array_each (section, &report->sections)
         is_advised |= text_equal((*section)->view, view->name);
@@ -83,7 +93,7 @@ static struct error *report_files(struct name_list paths, const struct view *vie
     AUTO(analysis) struct analysis *analysis = NULL;
     TRY(input_open(paths.items[0], &input));
     TRY(analysis_run_on(input, behind_first(paths), view, &options, &analysis));
-    if (view == &overview)
+    if (view == &overview && analysis->view->reads != INPUT_COUNTERS)
         advise(analysis->report, analysis->view->reads, paths.count > 1 ? "-" : paths.items[0]);
     show.start_unix_ns = utc && analysis->trace && paths.count == 1 ? analysis->trace->header.start_unix_ns : 0;
     if (utc && !show.start_unix_ns)
@@ -119,9 +129,48 @@ static struct error *export_stacks(struct name_list paths, const struct view *vi
     return NULL;
 }
 
+static struct error *check_process_view(const struct report_args *args, const struct invocation *call)
+{
+    const struct view *view = NULL;
+    if (call->operands.count > 1)
+        return error_create(ERROR_INPUT, "a report is of a process or of files, and both are given");
+    TRY(view_find(call->operands.items[0], &view));
+    if (view != &memory_view)
+        return error_hint(error_create(ERROR_UNSUPPORTED, "the %s view does not read a running process", view->name),
+                          "record it first, with `clrlens %s collect`", view->reads == INPUT_HEAP ? "gcdump" : "trace");
+    if (args->view.from || args->view.to || args->utc)
+        return error_create(ERROR_INPUT, "a running process is reported as it is now, so it has no times to choose");
+    return NULL;
+}
+
+static struct error *report_process(struct report_args *args, struct invocation *call)
+{
+    SCOPED(view_request)
+    struct view_request request = {&args->view, .view = &memory_view, .is_export = args->format >= FIRST_EXPORT};
+    struct target_spec spec;
+    AUTO(report) struct report *report = NULL;
+    TRY(check_process_view(args, call));
+    TRY(view_request_settle(&request, &memory_view));
+    TRY(target_args_resolve(&args->target, call, &spec));
+    TRY(live_memory_report(&spec, &(struct messenger){console_deliver}, &report));
+    args->show.format = (enum show_format)args->format;
+    return show_report(report, &args->show);
+}
+
+// With no process named, `report memory` means the only one.
+static bool is_about_process(const struct report_args *args, const struct invocation *call)
+{
+    const struct target_spec *spec = &args->target.spec;
+    return spec->pid || spec->name || spec->port || args->target.router ||
+           (call->operands.count == 1 && text_equal(call->operands.items[0], memory_view.name) &&
+            access(memory_view.name, F_OK) < 0);
+}
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     struct report_args *args = arguments;
+    if (is_about_process(args, call))
+        return report_process(args, call);
     SCOPED(view_request)
     struct view_request request = {&args->view, call->operands, .is_export = args->format >= FIRST_EXPORT};
     TRY(view_request_settle(&request, &overview));
@@ -138,7 +187,8 @@ static void describe(struct buffer *out)
     buffer_puts(out, "FILE is told by its content, and may be gzip or zip; - is standard input. Several traces are "
                      "laid end to\nend. With no view, an overview.\n\nViews:\n");
     for (const struct view *const *view = named_views; *view; view++)
-        help_put_entry(out, (*view)->name, (*view)->summary);
+        if ((*view)->summary)
+            help_put_entry(out, (*view)->name, (*view)->summary);
 }
 
 const struct command report_command = {
@@ -151,6 +201,8 @@ const struct command report_command = {
     .groups = (const struct option_group[]){{"Output", output_options},
                                             {NULL, show_table_options, offsetof(struct report_args, show)},
                                             VIEW_OPTION_GROUPS(offsetof(struct report_args, view)),
+                                            {"A running process, in place of FILE", target_choice_options,
+                                             offsetof(struct report_args, target)},
                                             {0}},
     .details = "Examples:\n"
                "  clrlens report trace.nettrace\n"
@@ -158,8 +210,9 @@ const struct command report_command = {
                "  clrlens report trace.nettrace cpu --my-code --from 12s --to 15s\n"
                "  clrlens report trace.nettrace gc --sort pause_ms\n"
                "  clrlens report trace.nettrace events --event ExceptionThrown --format json\n"
-               "  clrlens report heap.gcdump roots --type Order\n",
+               "  clrlens report heap.gcdump roots --type Order\n"
+               "  clrlens report -p 4312 memory\n",
     .args_size = sizeof(struct report_args),
-    .defaults = &(const struct report_args){.view = VIEW_ARGS_DEFAULTS},
+    .defaults = &(const struct report_args){.view = VIEW_ARGS_DEFAULTS, .target = TARGET_ARGS_DEFAULTS},
     .run = run,
 };

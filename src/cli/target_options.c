@@ -38,3 +38,16 @@ struct error *target_args_resolve(const struct target_args *args, const struct i
     out->launch.command = call->program;
     return NULL;
 }
+
+struct error *target_take_operand(const char *word, struct target_spec *spec)
+{
+    if (spec->pid || spec->name || spec->port)
+        return error_create(ERROR_INPUT, "the process is named twice: as '%s', and by an option", word);
+    char *end;
+    long long pid = strtoll(word, &end, 10);
+    if (*end || pid < 1 || pid > INT32_MAX)
+        spec->name = word;
+    else
+        spec->pid = pid;
+    return NULL;
+}

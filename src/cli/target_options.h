@@ -25,3 +25,6 @@ extern const struct option_spec target_launch_options[];
 // Refuses what is not supported, and adds the command to launch.
 struct error *target_args_resolve(const struct target_args *args, const struct invocation *call,
                                   struct target_spec *out);
+
+// For a command that takes a bare pid or name.
+struct error *target_take_operand(const char *word, struct target_spec *spec);

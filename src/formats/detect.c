@@ -1,6 +1,7 @@
 #include "formats/detect.h"
 
 #include "base/text.h"
+#include "formats/counters/counter_file.h"
 #include "formats/importers.h"
 #include "formats/nettrace.h"
 
@@ -120,6 +121,8 @@ static const struct readable_format {
 } readable_formats[] = {
     {FORMAT_NETTRACE, is_nettrace},
     {FORMAT_GCDUMP, is_gcdump},
+    {FORMAT_COUNTER_JSON, counter_json_recognise, true},
+    {FORMAT_COUNTER_CSV, counter_csv_recognise, true},
     {FORMAT_SPEEDSCOPE, speedscope_recognise, true},
     {FORMAT_FOLDED, folded_recognise, true}, // last, because it is the least distinct
 };

@@ -8,6 +8,8 @@ enum format {
     FORMAT_SPEEDSCOPE,
     FORMAT_FOLDED,
     FORMAT_GCDUMP,
+    FORMAT_COUNTER_CSV,
+    FORMAT_COUNTER_JSON,
 };
 
 // In a zip, moves on to the first member that can be read. A format that we know and cannot read is refused by name,

@@ -2,6 +2,7 @@
 
 #include "analysis/over_time.h"
 #include "base/units.h"
+#include "formats/counters/counter_file.h"
 #include "jobs/heap_file.h"
 
 static struct error *read_further(struct analysis *analysis, const char *path)
@@ -87,15 +88,33 @@ static struct error *analyse_heap(struct analysis *analysis, struct input *input
     return NULL;
 }
 
+static struct error *analyse_counters(struct analysis *analysis, struct input *input)
+{
+    if (analysis->options.selection.process)
+        return error_create(ERROR_INPUT, "--process does not apply to a file of counters");
+    struct reading_sink sink = analysis->view->start_on_counters(&analysis->options);
+    AUTO(report) struct report *notes = report_create("notes", NULL);
+    analysis->state = sink.context;
+    TRY(error_wrap((analysis->format == FORMAT_COUNTER_CSV ? counter_csv_read : counter_json_read)(input, sink, notes),
+                   "cannot read the counters in %s", input_name(input)));
+    analysis->report = analysis->view->finish(analysis->state);
+    report_take_warnings(analysis->report, notes);
+    return NULL;
+}
+
 // A format's first row is what it is, and any further row what else can be made of it.
 static const struct reader {
     enum format format;
     enum input_kind kind;
     struct error *(*analyse)(struct analysis *analysis, struct input *input); // starts the view, and sets the report
 } readers[] = {
-    {FORMAT_NETTRACE, INPUT_TRACE, analyse_trace}, {FORMAT_SPEEDSCOPE, INPUT_TRACE, analyse_trace},
-    {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},   {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
+    {FORMAT_NETTRACE, INPUT_TRACE, analyse_trace},
+    {FORMAT_SPEEDSCOPE, INPUT_TRACE, analyse_trace},
+    {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},
+    {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
     {FORMAT_GCDUMP, INPUT_HEAP, analyse_heap},
+    {FORMAT_COUNTER_CSV, INPUT_COUNTERS, analyse_counters},
+    {FORMAT_COUNTER_JSON, INPUT_COUNTERS, analyse_counters},
 };
 
 static const struct reader *choose_reader(enum format format, const struct view *view)

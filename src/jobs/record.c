@@ -113,14 +113,18 @@ static void on_tripwire_ended(void *context, struct error *err)
 
 static bool cares(void *context, const struct event_type *type)
 {
-    return conditions_care(((const struct record *)context)->options.stop_when, type);
+    const struct record *record = context;
+    return conditions_care(record->options.stop_when, type) ||
+           (record->listener.cares && record->listener.cares(record->listener.context, type));
 }
 
 static void observe(void *context, const struct event *event)
 {
-    struct tripwire *tripwire = ((struct record *)context)->take.tripwire;
-    if (tripwire)
-        tripwire_observe(tripwire, event);
+    const struct record *record = context;
+    if (record->take.tripwire)
+        tripwire_observe(record->take.tripwire, event);
+    if (record->listener.observe)
+        record->listener.observe(record->listener.context, event);
 }
 
 // Without a condition to start it, the next trace begins at once, so that it has the time before its trigger.

@@ -35,6 +35,9 @@ struct record_listener {
     void (*fired)(void *context, const struct condition *condition, const char *evidence);
     // In a series: a trace is complete, and wants record_pack before the next begins. An error ends the series.
     struct error *(*completed)(void *context);
+    // As in capture_listener.
+    bool (*cares)(void *context, const struct event_type *type);
+    void (*observe)(void *context, const struct event *event);
 };
 
 struct record;

@@ -1,11 +1,13 @@
 #include "model/reading.h"
 
+#include <math.h>
+
 #include "base/map.h"
 
 void reading_put_label(const struct reading *reading, struct buffer *out)
 {
     buffer_puts(out, reading->title);
-    if (reading->kind == READING_RATE)
+    if (reading->kind == READING_RATE && reading->interval_ns)
         buffer_printf(out, " (%s / %g sec)", *reading->unit ? reading->unit : "Count",
                       (double)reading->interval_ns / 1e9);
     else if (*reading->unit)
@@ -40,4 +42,9 @@ double reading_per_second(const struct reading *reading)
 {
     bool scales = reading->kind == READING_RATE && reading->interval_ns > 0;
     return scales ? reading->value * (1e9 / (double)reading->interval_ns) : reading->value;
+}
+
+uint64_t reading_megabytes(const struct reading *reading)
+{
+    return reading->value > 0 && reading->value < 1e12 ? (uint64_t)llround(reading->value * 1e6) : 0;
 }

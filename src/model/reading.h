@@ -22,8 +22,8 @@ struct reading {
     bool from_meter;
     bool lacks_value; // the first of a Meter's rate, which has only a total
     double value;
-    double total; // of a Meter's rate so far; NaN if the source does not tell
-    int64_t interval_ns;
+    double total;        // of a Meter's rate so far; NaN if the source does not tell
+    int64_t interval_ns; // 0 from a file, whose title is then the whole label
 };
 
 struct reading_sink {
@@ -42,3 +42,6 @@ uint64_t reading_series_key(const struct reading *reading);
 
 // The value, and for a rate how much that is each second.
 double reading_per_second(const struct reading *reading);
+
+// The bytes of an EventCounter that is in MB.
+uint64_t reading_megabytes(const struct reading *reading);

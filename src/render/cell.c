@@ -33,6 +33,8 @@ static void put_quantity(struct buffer *out, struct value value, enum unit unit)
         cell_put_number(out, value);
     else if (fabs(number) < 0.1)
         buffer_printf(out, "%.2g", number);
+    else if (number != 0 && fabs(number) < 0.1)
+        buffer_printf(out, "%.2g", number);
     else
         buffer_printf(out, "%.*f", number == floor(number) ? 0 : 2, number);
 }

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "capture/profiles.h"
 #include "decode/layouts.h"
+#include "decode/pauses.h"
 #include "model/known_counters.h"
 
 #define EXAMPLES "'cpu-usage>80 for 10s', 'memory>80%', 'gc-pause>100ms', 'request>2s' or 'exception=TimeoutException'"
@@ -198,7 +199,7 @@ bool condition_cares(const struct condition *condition, const struct event_type 
 {
     switch (condition->kind) {
     case CONDITION_GC_PAUSE:
-        return type->known == EVENT_SUSPEND_BEGIN || type->known == EVENT_RESTART_END;
+        return pauses_want(type);
     case CONDITION_EXCEPTION:
         return type->known == EVENT_EXCEPTION_THROWN;
     case CONDITION_REQUEST:

@@ -79,25 +79,11 @@ static void take_exception(struct judge *judge, const struct event *event)
         convict(judge, "%s was thrown", buffer_text(&judge->text));
 }
 
-// The runtime is also stopped for its sampler and for debuggers. A background collection is restarted by another
-// thread than the one that stopped it.
 static void take_suspension(struct judge *judge, const struct event *event)
 {
-    enum { FOR_GC = 1, FOR_GC_PREPARATION = 6 };
-    struct cursor payload = event_payload(event);
-    uint16_t reason = cursor_u16(&payload);
-    if (event->type->known == EVENT_SUSPEND_BEGIN && (reason == FOR_GC || reason == FOR_GC_PREPARATION)) {
-        judge->suspended_ns = MAX_OF(event->time_ns, 1);
-    } else if (event->type->known == EVENT_SUSPEND_BEGIN) {
-        judge->sampler_thread = event->thread;
-    } else if (event->thread == judge->sampler_thread) {
-        judge->sampler_thread = 0;
-    } else if (judge->suspended_ns) {
-        int64_t pause_ns = event->time_ns - judge->suspended_ns;
-        judge->suspended_ns = 0;
-        if (condition_is_met_by(judge->condition, (double)pause_ns))
-            convict(judge, "a collection paused the process for %s", format_duration(pause_ns).text);
-    }
+    int64_t pause_ns = pauses_take(&judge->pauses, event);
+    if (pause_ns && condition_is_met_by(judge->condition, (double)pause_ns))
+        convict(judge, "a collection paused the process for %s", format_duration(pause_ns).text);
 }
 
 static struct open_request *as_request(uint64_t value)
@@ -141,6 +127,19 @@ static void take_in_order(void *context, const struct event *event)
     (judge->condition->kind == CONDITION_REQUEST ? take_request : take_suspension)(judge, event);
 }
 
+// An event may be held for longer than its session, which owns its type, lasts.
+static const struct event_type *lasting_type(const struct event_type *type)
+{
+    static const struct event_type types[] = {{.name = "RequestStart"},
+                                              {.name = "RequestStop"},
+                                              {.name = "", .known = EVENT_SUSPEND_BEGIN},
+                                              {.name = "", .known = EVENT_RESTART_END}};
+    const struct event_type *same = types;
+    while (type->known ? same->known != type->known : !text_equal(same->name, type->name))
+        same++;
+    return same;
+}
+
 void judge_take_event(struct judge *judge, const struct event *event)
 {
     if (!condition_cares(judge->condition, event->type))
@@ -151,7 +150,10 @@ void judge_take_event(struct judge *judge, const struct event *event)
     }
     judge->latest_ns = MAX_OF(judge->latest_ns, event->time_ns);
     judge->quiet_ticks = 0;
-    reorder_hold(&judge->reorder, event); // their stacks are never looked at
+    struct event held = *event;
+    held.type = lasting_type(event->type);
+    held.stack = NULL;
+    reorder_hold(&judge->reorder, &held);
     if (event->sorted)
         reorder_release(&judge->reorder, event->time_ns);
 }
@@ -179,7 +181,7 @@ void judge_forget(struct judge *judge)
     for (struct map_slot slot; map_next(&judge->requests, &position, &slot);)
         free(as_request(slot.value));
     map_clear(&judge->requests);
-    judge->suspended_ns = 0;
+    judge->pauses = (struct pauses){0};
 }
 
 void judge_init(struct judge *judge, const struct condition *condition)
@@ -189,8 +191,8 @@ void judge_init(struct judge *judge, const struct condition *condition)
 
 void judge_deinit(struct judge *judge)
 {
-    reorder_deinit(&judge->reorder); // first, since the types of its events may have gone
     judge_forget(judge);
+    reorder_deinit(&judge->reorder);
     map_deinit(&judge->requests);
     map_deinit(&judge->held_ns);
     buffer_deinit(&judge->text);

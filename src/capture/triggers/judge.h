@@ -2,6 +2,7 @@
 #pragma once
 #include "base/map.h"
 #include "capture/triggers/condition.h"
+#include "decode/pauses.h"
 #include "decode/reorder.h"
 #include "model/reading.h"
 
@@ -16,8 +17,7 @@ struct judge {
     int64_t latest_ns;    // of the events
     unsigned quiet_ticks; // since the last of them
     struct map requests;  // activity -> struct open_request *
-    int64_t suspended_ns; // since when a collection has the process paused, or 0
-    uint64_t sampler_thread;
+    struct pauses pauses;
     struct buffer text;
 };
 

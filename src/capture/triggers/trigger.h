@@ -25,7 +25,7 @@ struct error *trigger_create(struct loop *loop, struct runtime *runtime, const s
                              const struct trigger_listener *listener, struct trigger **out);
 void trigger_destroy(struct trigger *trigger);
 
-// For events that conditions_care about, whose types must last until trigger_stop. `lost` is how many events the
+// For events that conditions_care about. `lost` is how many events the
 // caller's sessions have lost so far.
 void trigger_observe(struct trigger *trigger, const struct event *event, uint64_t lost);
 

@@ -1,7 +1,5 @@
 #include "render/live/screen.h"
 
-#include <math.h>
-
 #include "base/sparkline.h"
 #include "base/text.h"
 
@@ -79,18 +77,6 @@ void screen_skip_to_last(struct screen *screen, unsigned count)
 {
     while (screen->row + count < screen->height)
         screen_next_line(screen);
-}
-
-void history_add(struct history *history, double value)
-{
-    if (history->count == HISTORY_LENGTH)
-        memmove(history->values, history->values + 1, --history->count * sizeof value);
-    history->values[history->count++] = value;
-}
-
-double history_get(const struct history *history, unsigned age)
-{
-    return age < history->count ? history->values[history->count - 1 - age] : NAN;
 }
 
 void screen_put_history(struct screen *screen, unsigned width, const struct history *history)

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "model/history.h"
 
 enum ink { INK_PLAIN, INK_BOLD, INK_FAINT, INK_INVERSE, INK_CHART, INK_ALARM };
 
@@ -26,18 +27,6 @@ void screen_next_line(struct screen *screen);
 
 // Leaves lines empty until only `count` are left.
 void screen_skip_to_last(struct screen *screen, unsigned count);
-
-// The latest values of a series. A zeroed one is empty and ready.
-enum { HISTORY_LENGTH = 120 };
-struct history {
-    double values[HISTORY_LENGTH]; // oldest first
-    unsigned count;
-};
-
-void history_add(struct history *history, double value);
-
-// The value `age` steps before the latest, or NaN.
-double history_get(const struct history *history, unsigned age);
 
 // As many of the latest as fit, as a sparkline that grows from the right.
 void screen_put_history(struct screen *screen, unsigned width, const struct history *history);

@@ -1,0 +1,62 @@
+#include "target/gc_limit.h"
+
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+// The environment's numbers are hexadecimal.
+static uint64_t from_environment(const struct process *process, const char *setting)
+{
+    static const char *const prefixes[] = {"DOTNET_", "COMPlus_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        AUTO_FREE char *name = xasprintf("%sGC%s", prefixes[i], setting);
+        AUTO_FREE char *value = process_getenv(process, name);
+        if (value)
+            return strtoull(value, NULL, 16);
+    }
+    return 0;
+}
+
+// The keys are unique enough to be found without parsing. A value may stand in quotes.
+static uint64_t from_configuration(const char *json, const char *setting)
+{
+    AUTO_FREE char *key = xasprintf("\"System.GC.%s\"", setting);
+    const char *at = json ? strstr(json, key) : NULL;
+    if (!at)
+        return 0;
+    at += strlen(key);
+    return strtoull(at + strspn(at, " \t\r\n:\""), NULL, 0);
+}
+
+static uint64_t find_setting(const struct process *process, const char *json, const char *setting)
+{
+    uint64_t value = from_environment(process, setting);
+    return value ? value : from_configuration(json, setting);
+}
+
+static const char *read_configuration(const struct process *process, struct buffer *out)
+{
+    const char *entry = process->entry ? process->entry : "";
+    int stem = (int)(strlen(entry) - (text_has_extension(entry, ".dll") ? strlen(".dll") : 0));
+    AUTO_FREE char *path = xasprintf("%s%.*s.runtimeconfig.json", *entry == '/' ? "root" : "cwd/", stem, entry);
+    return process_read(process, path, out);
+}
+
+uint64_t gc_limit_find(const struct process *process, const struct cgroup *cgroup)
+{
+    SCOPED(buffer) struct buffer text = {0}, machine = {0};
+    const char *json = read_configuration(process, &text);
+    uint64_t by_heap = find_setting(process, json, "HeapHardLimitSOH") +
+                       find_setting(process, json, "HeapHardLimitLOH") +
+                       find_setting(process, json, "HeapHardLimitPOH");
+    uint64_t whole = by_heap ? by_heap : find_setting(process, json, "HeapHardLimit");
+    uint64_t percent = find_setting(process, json, "HeapHardLimitPercent"), memory = cgroup->memory_limit;
+    if (whole)
+        return whole;
+    if (!percent || percent >= 100)
+        return memory ? MAX_OF(memory / 4 * 3, 20 * (uint64_t)MIB) : 0;
+    if (!memory)
+        memory = procfs_number(procfs_read(AT_FDCWD, "/proc/meminfo", &machine), "MemTotal:") * KIB;
+    return memory * percent / 100;
+}

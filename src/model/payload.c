@@ -110,8 +110,11 @@ bool payload_next(struct payload_walk *walk, struct payload_value *out)
     if (walk->index == walk->count || bytes->overrun)
         return false;
     const struct event_field *field = &walk->fields[walk->repeats ? 0 : walk->index];
-    *out = (struct payload_value){
-        .field = field, .payload = walk->payload, .pointer_size = walk->pointer_size, .dialect = walk->dialect};
+    *out = (struct payload_value){.field = field,
+                                  .bytes = *bytes,
+                                  .payload = walk->payload,
+                                  .pointer_size = walk->pointer_size,
+                                  .dialect = walk->dialect};
     if (field->type == FIELD_ARRAY)
         out->length = cursor_u16(bytes);
     else if (field->type == FIELD_FIXED_ARRAY)

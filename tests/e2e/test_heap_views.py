@@ -52,6 +52,21 @@ def test_the_dominator_tree_is_text_and_a_flame_graph(clrlens, planted, work):
     assert (profile["unit"], profile["endValue"] - profile["startValue"]) == ("bytes", report["summary"]["bytes"])
 
 
+def test_the_tree_names_the_static_of_what_a_running_method_holds_too(clrlens, work):
+    nodes = [
+        ("[.NET Roots]", 0, [1, 2]),
+        ("[local vars]", 0, [3]),
+        ("[static var App.Store.Orders]", 0, [3]),
+        ("App.Order[]", 100, [4]),
+        ("App.Order", 40, []),
+    ]
+    (work / "busy.gcdump").write_bytes(perfview_file(nodes))
+    assert sorted(clrlens.run("report", "busy.gcdump", "heap", "--format", "folded").stdout.splitlines()) == [
+        "static App.Store.Orders and other roots;App.Order[] 100",
+        "static App.Store.Orders and other roots;App.Order[];App.Order 40",
+    ]
+
+
 def test_objects_are_chosen_and_have_their_holders(clrlens, planted):
     large = objects(clrlens, planted, "--min-size", "1MB")
     assert [(row["type"], row["bytes"], row["holder"]) for row in large[:2]] == [

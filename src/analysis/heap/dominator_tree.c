@@ -69,10 +69,25 @@ static void add_table(const struct profile *profile, size_t limit, struct report
     }
 }
 
+// By node, the root of its shortest path. A cache that a running method works on has two roots, and its static field is
+// the one that the user can act on.
+static uint32_t *find_first_holders(const struct heap_graph *graph)
+{
+    SCOPED(heap_tree) struct heap_tree tree = heap_shortest_paths(graph, NULL);
+    for (uint32_t i = 0; i < tree.count; i++) {
+        uint32_t node = tree.order[i], parent = tree.parents[node];
+        tree.parents[node] = parent ? tree.parents[parent] : node;
+    }
+    return STEAL(tree.parents);
+}
+
 void heap_add_dominator_tree(struct heap_view *view, struct report *report)
 {
     SCOPED(heap_paths) struct heap_paths paths = heap_paths_for(view->graph);
-    heap_paths_trace(&paths, heap_view_dominators(view));
+    const struct heap_tree *dominators = heap_view_dominators(view);
+    AUTO_FREE uint32_t *first_holders = find_first_holders(view->graph);
+    paths.first_holders = first_holders;
+    heap_paths_trace(&paths, dominators);
     fill_profile(&paths, &view->profile);
     add_table(&view->profile, view->options->row_limit, report);
 }

@@ -2,8 +2,9 @@
 
 #include "base/json.h"
 
-// A step is a type times two, plus one if a dependent handle leads to it. Type 0 has no objects, and makes two remarks.
-enum { STEP_SEVERAL_ROOTS = 0, STEP_GAP = 1 };
+// A step is a type times two, plus one if a dependent handle leads to it, or for a root, if others hold the same.
+// Type 0 has no objects, and makes a remark.
+enum { STEP_GAP = 1 };
 
 enum {
     LONGEST_PATH = 40, // a longer one keeps its first half, and goes on behind a gap
@@ -112,7 +113,7 @@ void heap_paths_trace(struct heap_paths *paths, const struct heap_tree *tree)
         uint32_t node = tree->order[i], parent = tree->parents[node], path = paths->of_nodes[parent];
         bool is_object = node < graph->first_root, is_dependent = map_get(&paths->dependents, map_pair(parent, node));
         if (is_object && !path)
-            path = extend(paths, 0, STEP_SEVERAL_ROOTS);
+            path = extend(paths, 0, 2 * graph->types[paths->first_holders[node]] + 1);
         if (is_dependent || !is_inside_collection(paths, node, parent)) {
             path = extend(paths, path, 2 * graph->types[node] + is_dependent);
             paths->facts.items[path].count += is_object ? heap_count(graph, node) : 0;
@@ -132,9 +133,10 @@ void heap_paths_put_step(const struct heap_paths *paths, uint32_t path, enum spe
 {
     uint32_t step = last_step(paths, path), type = step / 2;
     if (!type) {
-        buffer_puts(out, step == STEP_GAP ? "..." : "[several roots]");
+        buffer_puts(out, "...");
     } else if (paths->root_nodes[type]) {
         heap_put_root_name(out, paths->graph, paths->root_nodes[type], spelling);
+        buffer_puts(out, step % 2 ? " and other roots" : "");
     } else {
         heap_put_type_name(out, paths->graph->type_table.items[type].name, spelling);
         buffer_puts(out, spelling != SPELL_FULL && paths->facts.items[path].is_chain ? " (chain)" : "");

@@ -22,6 +22,9 @@ struct heap_paths {
     ARRAY(struct path_facts) facts; // by path; the sums are of the tree that was traced last
     uint32_t *of_nodes;             // likewise; 0 outside the tree
 
+    // For a tree in which objects may have no parent, as several roots hold them: by node, the root to name.
+    const uint32_t *first_holders;
+
     uint8_t *traits;
     uint32_t *root_nodes; // by type
     struct map dependents, extensions;

@@ -64,6 +64,18 @@ def test_what_grew_every_time_comes_before_what_grew_once(clrlens, work):
     clrlens.run("diff", *reversed(files), "--fail-on", "bytes>+10%")
 
 
+@pytest.mark.parametrize(("loose", "expected"), [(0, ["App.A", "System.Byte[]"]), (9, ["System.Byte[]", "App.A"])])
+def test_arrays_that_several_leaks_bring_stay_behind_the_largest(clrlens, work, loose, expected):
+    for count in (1, 2):
+        nodes = [("[.NET Roots]", 0, [])]
+        for name, size in [("App.A", 1200), ("App.B", 1100), ("App.C", 1000)] * count:
+            nodes[0][2].append(len(nodes))
+            nodes += [(name, 24, [len(nodes) + 1]), ("System.Byte[]", size, [])]
+        nodes[0][2].extend(range(len(nodes), len(nodes) + loose * count))
+        (work / f"{count}.gcdump").write_bytes(perfview_file(nodes + [("System.Byte[]", 1000, [])] * loose * count))
+    assert list(types(clrlens.json("diff", "1.gcdump", "2.gcdump")))[:2] == expected
+
+
 def test_a_diff_tells_what_is_wrong_with_its_snapshots(clrlens, apps):
     app = apps.start("heap", count=1_500_000)
     first, second = snapshot(clrlens, app, "first.gcdump"), snapshot(clrlens, app, "second.gcdump")

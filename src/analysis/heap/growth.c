@@ -98,11 +98,12 @@ static struct change measure(struct history *history, const struct table *table,
     for (size_t i = 1; i < count; i++)
         change.is_steady &= change.figures[i].bytes > change.figures[i - 1].bytes;
 
-    // Arrays that came mostly with such a class stay behind it, although a few came for other reasons.
+    // Arrays that came mostly with such classes stay behind the one that brought most, although a few came otherwise.
     const struct heap_type *owner = &history->series->last->graph->type_table.items[change.path.owner];
     double owners = change.path.owner == type ? 0 : growth_of(history, key_for(history, owner->name, owner->module));
-    bool is_owned = change.growth > 0 && owners >= change.growth / 2;
-    change.weight = is_owned ? MIN_OF(change.growth, owners - 1) : fabs(change.growth);
+    double brought = owners >= change.path.bytes / 2 ? MAX_OF(owners, change.path.brought_bytes) : owners;
+    bool is_owned = change.growth > 0 && brought >= change.growth / 2;
+    change.weight = is_owned ? MAX_OF(MIN_OF(change.growth, owners - 1), change.growth - brought) : fabs(change.growth);
     change.is_part = is_owned || history->series->last->paths.traits[type] & TRAIT_PART;
     return change;
 }

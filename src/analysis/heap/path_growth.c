@@ -8,7 +8,7 @@ struct ending {
     double count, bytes;
     uint32_t whole, tail; // as stacks of words, which mean the same in both snapshots
     uint32_t next_tail;   // what the tail of a longer path begins with
-    uint32_t owner;       // the last class of the user's on the path
+    uint32_t owner;       // the path to the last class of the user's on it
 };
 
 struct endings {
@@ -39,7 +39,7 @@ static void spell_endings(const struct heap_paths *paths, struct vocabulary *voc
         ending->whole = stack_table_push(&vocabulary->stacks, prefix->whole, word);
         ending->tail = stack_table_push(&vocabulary->stacks, prefix->next_tail, word);
         ending->next_tail = is_users ? stack_table_push(&vocabulary->stacks, 0, word) : ending->tail;
-        ending->owner = is_users ? type : prefix->owner;
+        ending->owner = is_users ? path : prefix->owner;
     }
 }
 
@@ -84,9 +84,12 @@ struct path_growth *heap_path_growth(struct heap_view *before, struct heap_view 
     for (uint32_t path = 1; path < later.count; path++) {
         const struct ending *ending = &later.items[path];
         const struct change *whole = &changes[ending->whole], *tail = &changes[ending->tail];
-        struct path_growth own = {path, ending->owner, MIN_OF(whole->whole_count, tail->tail_count),
-                                  MIN_OF(whole->whole_bytes, tail->tail_bytes)};
         struct path_growth *best = &growth[heap_paths_type(&after->paths, path)];
+        double bytes = MIN_OF(whole->whole_bytes, tail->tail_bytes);
+        if (ending->owner && bytes > 0 && changes[later.items[ending->owner].whole].whole_count > 0)
+            best->brought_bytes += bytes;
+        struct path_growth own = {path, heap_paths_type(&after->paths, ending->owner),
+                                  MIN_OF(whole->whole_count, tail->tail_count), bytes, best->brought_bytes};
         if (own.bytes > best->bytes)
             *best = own;
     }

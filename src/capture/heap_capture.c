@@ -29,7 +29,7 @@ enum { RUNDOWN_BUFFER_MB = 32 };
 struct heap_capture {
     struct loop *loop;
     struct channel *channel;
-    uint32_t buffer_mb;
+    struct heap_capture_limits limits;
     heap_capture_callback *ended;
     void *context;
 
@@ -56,11 +56,23 @@ static struct heap_pauses sum_pauses(const struct collections *collections)
     return pauses;
 }
 
+struct error *heap_capture_check(const struct heap_capture *capture)
+{
+    uint64_t most = capture->limits.most_objects;
+    if (!most || heap_walk_progress(capture->walk) <= most)
+        return NULL;
+    return error_hint(error_create(ERROR_PARTIAL,
+                                   "the snapshot was given up: the heap has more than the %s objects that clrlens can "
+                                   "hold in the memory that it shares with the process",
+                                   format_count((int64_t)most).text),
+                      "run clrlens outside the process's container; or take it earlier, while the heap is smaller");
+}
+
 static void conclude(void *context)
 {
     struct heap_capture *capture = context;
     struct heap_capture_result result = {0};
-    struct error *err = STEAL(capture->failure);
+    struct error *err = capture->failure ? STEAL(capture->failure) : heap_capture_check(capture);
     if (!err) {
         trace_finish(capture->watched);
         trace_finish(capture->heard);
@@ -160,8 +172,8 @@ static void on_watching(void *context)
     struct session_listener listener = {capture, trace_sink(capture->heard), on_listening, do_nothing,
                                         on_listening_ended};
     struct error *err =
-        session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, capture->buffer_mb}, 0,
-                       &listener, &capture->listening);
+        session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, capture->limits.buffer_mb},
+                       0, &listener, &capture->listening);
     if (err)
         end(capture, err);
 }
@@ -171,13 +183,13 @@ static void on_watching_ended(void *context, struct error *err)
     end(context, ended_early(err));
 }
 
-struct error *heap_capture_create(struct loop *loop, struct channel *channel, uint32_t buffer_mb,
+struct error *heap_capture_create(struct loop *loop, struct channel *channel, struct heap_capture_limits limits,
                                   heap_capture_callback *ended, void *context, struct heap_capture **out)
 {
     struct heap_capture *capture = NEW(struct heap_capture);
     *capture = (struct heap_capture){loop,
                                      channel,
-                                     buffer_mb,
+                                     limits,
                                      ended,
                                      context,
                                      .watched = trace_create(),
@@ -189,7 +201,7 @@ struct error *heap_capture_create(struct loop *loop, struct channel *channel, ui
     heap_walk_listen_for_modules(capture->walk, capture->watched);
 
     struct provider provider = {RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_INFORMATIONAL};
-    struct ipc_tracing tracing = {&provider, 1, MAX_OF(buffer_mb, RUNDOWN_BUFFER_MB), RUNDOWN_MODULES};
+    struct ipc_tracing tracing = {&provider, 1, MAX_OF(limits.buffer_mb, RUNDOWN_BUFFER_MB), RUNDOWN_MODULES};
     struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, do_nothing,
                                         on_watching_ended};
     struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->watching);

@@ -22,10 +22,18 @@ typedef void heap_capture_callback(void *context, struct error *err, struct heap
 
 struct heap_capture;
 
+struct heap_capture_limits {
+    uint32_t buffer_mb;
+    uint64_t most_objects; // 0 for any number
+};
+
 // There is no deadline: whoever waits destroys the capture when it is tired, on which the runtime ends the sessions.
-struct error *heap_capture_create(struct loop *loop, struct channel *channel, uint32_t buffer_mb,
+struct error *heap_capture_create(struct loop *loop, struct channel *channel, struct heap_capture_limits limits,
                                   heap_capture_callback *ended, void *context, struct heap_capture **out);
 void heap_capture_destroy(struct heap_capture *capture);
+
+// An error if too many objects have come. The capture never makes a graph of those, but does not stop by itself.
+struct error *heap_capture_check(const struct heap_capture *capture);
 
 // How many objects have come so far.
 uint32_t heap_capture_progress(const struct heap_capture *capture);

@@ -78,6 +78,20 @@ struct heap_cost heap_cost_estimate(const struct process *process, const struct 
     return cost;
 }
 
+void heap_cost_fit(struct heap_cost *cost)
+{
+    uint64_t room = cost->free_bytes - MIN_OF(cost->free_bytes, margin(cost->limit_bytes, MARGIN_TO_KEEP));
+    uint64_t least_buffer = SMALLEST_BUFFER_MB * MIB;
+    if (cost->growth_bytes <= cost->spare_bytes || room < least_buffer + MIB)
+        return;
+    if (cost->own_bytes) {
+        cost->most_objects = MIN_OF(room / (BACKLOG_BYTES_PER_OBJECT + OWN_BYTES_PER_OBJECT),
+                                    (room - least_buffer) / OWN_BYTES_PER_OBJECT);
+        cost->own_bytes = cost->most_objects * OWN_BYTES_PER_OBJECT;
+    }
+    cost->growth_bytes = cost->spare_bytes = room - cost->own_bytes;
+}
+
 struct error *heap_cost_check(const struct heap_cost *cost)
 {
     bool is_nearly_full = cost->is_cgroups_limit && cost->free_bytes <= margin(cost->limit_bytes, MARGIN_TO_BEGIN);

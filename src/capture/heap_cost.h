@@ -15,9 +15,15 @@ struct heap_cost {
     bool is_cgroups_limit;
     uint64_t free_bytes;  // under that limit
     uint64_t spare_bytes; // what the target's buffer may take of those, beside a reserve and `own_bytes`
+
+    uint64_t most_objects; // that this process has room for; 0 unless heap_cost_fit had to lower `own_bytes`
 };
 
 struct heap_cost heap_cost_estimate(const struct process *process, const struct cgroup *cgroup);
+
+// Lowers the estimate to the largest heap that fits, for a snapshot that is better tried than declined. Its caller
+// holds it to that: by the buffer's size, and by `most_objects`.
+void heap_cost_fit(struct heap_cost *cost);
 
 // NULL if the growth fits into what is spare, and the process is not close to its limit already.
 struct error *heap_cost_check(const struct heap_cost *cost);

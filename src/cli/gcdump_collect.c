@@ -133,6 +133,7 @@ static struct error *run(void *arguments, struct invocation *call)
     SCOPED(conditions) struct conditions start_when = {0};
     args->trigger.rounds.start_when = &start_when;
     TRY(trigger_parse_conditions(args->trigger.start_when, "--start-when", &start_when));
+    args->snapshot.is_awaited = start_when.all.count > 0;
     TRY(check_series(args));
     TRY(target_args_resolve(&args->target, call, &spec));
     SCOPED(gcdump_console) struct gcdump_console console = {0};

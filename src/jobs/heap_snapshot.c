@@ -33,7 +33,8 @@ static struct error *attempt(struct heap_snapshot *snapshot, uint32_t buffer_mb)
     snapshot->attempts++;
     snapshot->buffer_mb = buffer_mb;
     snapshot->deadline_ns = clock_monotonic_ns() + snapshot->options.timeout_ns;
-    return heap_capture_create(snapshot->loop, snapshot->runtime->channel, buffer_mb, on_captured, snapshot,
+    struct heap_capture_limits limits = {buffer_mb, snapshot->cost.most_objects};
+    return heap_capture_create(snapshot->loop, snapshot->runtime->channel, limits, on_captured, snapshot,
                                &snapshot->capture);
 }
 
@@ -102,7 +103,7 @@ static struct error *check_limits(const struct heap_snapshot *snapshot, uint32_t
         return error_hint(error_create(ERROR_PARTIAL, "the snapshot was given up, because the process was about to "
                                                       "run out of memory"),
                           "take it earlier, while the heap is smaller; or accept the risk with --force");
-    return NULL;
+    return heap_capture_check(snapshot->capture);
 }
 
 static void on_tick(void *context)
@@ -121,6 +122,8 @@ static struct error *weigh(struct heap_snapshot *snapshot)
 {
     struct heap_cost *cost = &snapshot->cost;
     *cost = heap_cost_estimate(&snapshot->runtime->process, &snapshot->cgroup);
+    if (snapshot->options.is_awaited && !snapshot->options.force)
+        heap_cost_fit(cost);
     struct heap_cost asked = *cost;
     asked.growth_bytes = MAX_OF(cost->growth_bytes, (uint64_t)snapshot->options.buffer_mb * MIB);
     if (!snapshot->options.force)

@@ -9,6 +9,8 @@ struct heap_snapshot_options {
     int64_t buffer_mb;  // for the first attempt; 0 to go by the heap's size
     bool force;         // although the target's memory is short
     bool never_retries;
+    bool is_awaited; // by a condition, and nobody is there to ask again: if the estimate is too high, it is tried
+                     // within what fits
 };
 
 // Each comes from the loop.

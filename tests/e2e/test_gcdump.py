@@ -203,23 +203,38 @@ def test_a_full_disk_leaves_no_file(clrlens, apps, work):
     assert "Taking" not in refused.stderr
 
 
-def test_a_snapshot_that_endangers_the_target_is_declined(clrlens, apps, sandbox, work):
+def limit_memory(sandbox, used_mb, limit_mb=1000):
+    """Sets the figures of a cgroup, and returns the command prefix that puts a program into it."""
     # A made-up group, since a test has no business changing the machine's own. It serves both versions of cgroups.
-    folders = [sandbox.folder("group"), sandbox.folder("group") / "memory"]
+    group = sandbox.folder("group")
+    for folder in (group, group / "memory"):
+        folder.mkdir(exist_ok=True)
+        for name, size in {"cgroup.procs": 0, "memory.max": limit_mb, "memory.current": used_mb}.items():
+            (folder / name).write_text(f"{size << 20}\n")
+    script = f'mount --bind {group} /sys/fs/cgroup && exec "$@"'
+    return [*machine.permitted("unshare", "--mount"), "sh", "-c", script, "sh"]
 
-    def use(percent):
-        for folder in folders:
-            folder.mkdir(exist_ok=True)
-            for name, content in {
-                "cgroup.procs": "",
-                "memory.max": 1000 << 20,
-                "memory.current": percent * 10 << 20,
-            }.items():
-                (folder / name).write_text(f"{content}\n")
 
-    use(90)
-    script = f'mount --bind {folders[0]} /sys/fs/cgroup && exec "$@"'
-    limited = [*machine.permitted("unshare", "--mount"), "sh", "-c", script, "sh"]
+@pytest.mark.runtimes("10")
+@pytest.mark.parametrize("count", [12_345, 300_000])
+def test_an_awaited_snapshot_is_tried_within_the_memory_that_is_left(clrlens, apps, sandbox, work, count):
+    limited = limit_memory(
+        sandbox, 69, limit_mb=84
+    )  # room for 81,000 objects, and less than the process's size suggests
+    app = apps.start("heap", count=count, wrapper=limited)
+    collect = ("gcdump", "collect", "-p", app.pid, "-o", "late")
+    clrlens.run(*collect, wrapper=limited, expect=1)
+    result = clrlens.run(*collect, "--start-when", "memory>80%", wrapper=limited, expect=None)
+    if count == 12_345:
+        assert_planted(clrlens.json("report", "late.gcdump", "heap"), app.go())
+    else:
+        assert (result.code, list(work.iterdir())) == (2, [])
+        assert "objects that clrlens can hold" in result.stderr
+    app.exit()
+
+
+def test_a_snapshot_that_endangers_the_target_is_declined(clrlens, apps, sandbox, work):
+    limited = limit_memory(sandbox, 900)
     app = apps.start("heap", wrapper=limited)
     refusal = clrlens.run("gcdump", "collect", "-p", app.pid, wrapper=limited, expect=1).stderr
     assert "only 100 MiB is free of its memory limit of" in refusal
@@ -229,14 +244,14 @@ def test_a_snapshot_that_endangers_the_target_is_declined(clrlens, apps, sandbox
         clrlens.json("report", snapshot(clrlens, app, "forced.gcdump", "--force", wrapper=limited), "heap"), app.go()
     )
 
-    use(50)
+    limit_memory(sandbox, 500)
     waiting = clrlens.start(
         "gcdump", "collect", "-p", app.pid, "--start-when", "memory>80%", "-o", "late", "-v", wrapper=limited
     )
     waiting.wait_for("Waiting for memory>80%")
     time.sleep(0.5)
     assert "Taking" not in waiting.stderr
-    use(82)
+    limit_memory(sandbox, 820)
     result = waiting.wait()
     assert_planted(clrlens.json("report", "late.gcdump", "heap"), app.go())
     assert int(re.search(r"Buffer: (\d+) MB", result.stderr)[1]) <= 180 - 50

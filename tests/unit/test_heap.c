@@ -172,6 +172,19 @@ TEST(an_object_too_large_for_the_format_is_owned_up_to)
     assert_string_equal(copy->notices.items[0].code, "huge-objects");
 }
 
+// The writer weighs what is still to come before it writes that, so a count alone makes the file too large.
+TEST(a_heap_too_large_for_the_format_is_refused)
+{
+    AUTO(heap_graph) struct heap_graph *graph = random_graph(1);
+    AUTO(output) struct output *out = NULL;
+    assert_succeeds(output_open("/dev/null", &out));
+    graph->ranges.count = UINT32_MAX / 64;
+    struct error *err = gcdump_write(graph, out);
+    assert_non_null(err);
+    assert_int_equal(err->kind, ERROR_UNSUPPORTED);
+    error_destroy(err);
+}
+
 TEST(numbers_take_as_few_bytes_as_they_can)
 {
     const struct {
@@ -222,5 +235,6 @@ RUN_TESTS(cmocka_unit_test(retained_sizes_equal_what_removing_each_object_frees)
           cmocka_unit_test(every_object_is_found_by_its_address_and_by_no_other),
           cmocka_unit_test(a_graph_survives_its_file), cmocka_unit_test(no_part_of_a_file_passes_for_the_whole),
           cmocka_unit_test(an_object_too_large_for_the_format_is_owned_up_to),
+          cmocka_unit_test(a_heap_too_large_for_the_format_is_refused),
           cmocka_unit_test(numbers_take_as_few_bytes_as_they_can),
           cmocka_unit_test(a_long_list_takes_neither_stack_nor_quadratic_time))

@@ -126,6 +126,9 @@ def test_the_corpus_file_gives_its_figures(clrlens, corpus):
     assert totals(clrlens.run("gcdump", "report", file).stdout) == [expected["bytes"], expected["objects"]]
     summary = clrlens.json("report", file, "heap")["summary"]
     assert summary["bytes"] + summary["unreachable_bytes"] == expected["bytes"]
+    # By a search from the root over Microsoft's own MemoryGraph. The rest is mostly timers that were let go.
+    assert [summary[key] for key in ("objects", "bytes", "unreachable_objects")] == [14_745, 689_116, 123_473]
+    assert "Unreachable: no root" in clrlens.run("report", file, "heap").stdout
 
 
 def test_a_trace_with_a_walk_converts(clrlens, apps, work):

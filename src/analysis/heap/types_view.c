@@ -25,6 +25,9 @@ static void add_unreachable(const struct heap_view *view, struct report *report)
     report_add_field(report, "unreachable_objects", dead.integer ? "Unreachable objects" : NULL, UNIT_COUNT, dead);
     report_add_field(report, "unreachable_bytes", dead.integer ? "Unreachable bytes" : NULL, UNIT_BYTES,
                      value_whole(bytes - view->bytes));
+    if (dead.integer)
+        report->advice = "Unreachable: no root in the snapshot holds these, so they are garbage that awaits a "
+                         "collection. They are in no table here; `clrlens gcdump report` counts them in.";
 }
 
 static void add_types(const struct heap_view *view, const struct type_sums *sums, const uint8_t *chosen,

@@ -73,7 +73,9 @@ def test_arrays_that_several_leaks_bring_stay_behind_the_largest(clrlens, work, 
             nodes += [(name, 24, [len(nodes) + 1]), ("System.Byte[]", size, [])]
         nodes[0][2].extend(range(len(nodes), len(nodes) + loose * count))
         (work / f"{count}.gcdump").write_bytes(perfview_file(nodes + [("System.Byte[]", 1000, [])] * loose * count))
-    assert list(types(clrlens.json("diff", "1.gcdump", "2.gcdump")))[:2] == expected
+    grown = types(clrlens.json("diff", "1.gcdump", "2.gcdump"))
+    assert list(grown)[:2] == expected
+    assert grown["System.Byte[]"]["holder"] == ("[other root]" if loose else "[other root] and other paths")
 
 
 def test_a_diff_tells_what_is_wrong_with_its_snapshots(clrlens, apps):

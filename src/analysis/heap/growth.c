@@ -164,6 +164,9 @@ static void add_type(const struct history *history, const struct table *plain, c
 
     SCOPED(path_words) struct path_words words = {0};
     heap_paths_describe(&history->series->last->paths, change->growth > 0 ? change->path.path : 0, &words);
+    double bytes = change->figures[history->series->count - 1].bytes - change->figures[0].bytes;
+    if (words.holder.size && change->path.bytes < bytes / 2)
+        buffer_puts(&words.holder, " and other paths");
     const struct value added[] = {value_whole(change->growth), value_bool(change->is_steady),
                                   value_json(buffer_text(&counts)), value_text(buffer_text(&label)),
                                   PATH_VALUES(&words)};

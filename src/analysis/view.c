@@ -65,10 +65,6 @@ void view_explain_absence(const struct trace *trace, enum coverage coverage, con
 {
     if (coverage == COVERAGE_ON)
         return;
-    // What was not recorded is not zero.
-    array_each (field, &report->summary)
-        if (field->unit != UNIT_TEXT && !text_equal(field->key, "duration_ms"))
-            field->value = value_none();
     report_warn(report, WARNING_NOT_RECORDED,
                 "this trace holds no %s: %s. Record them with `clrlens trace collect --profile %s`", what,
                 coverage == COVERAGE_OFF || trace->imported.format ? "they were not recorded"

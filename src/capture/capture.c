@@ -262,8 +262,9 @@ static void close_recording(struct capture *capture)
     feed_site_describe_silence(&capture->site, &silence);
     if (silence.size && !capture->incomplete)
         notice(capture, "silent-provider", "%s", buffer_text(&silence));
-    OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, MAX_OF(now_ns(capture), totals.written_ns), {.text = capture->reason},
-              {!capture->incomplete}, {(uint64_t)capture->site.sampler_pause_ns});
+    int64_t end_ns = MAX_OF(now_ns(capture), totals.written_ns);
+    OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, end_ns, {.text = capture->reason},
+              {!capture->incomplete}, {(uint64_t)capture->site.sampler_pause_ns}, {(uint64_t)(end_ns - capture->stopped_ns)});
     keep_failure(capture, recorder_flush(recorder));
 }
 

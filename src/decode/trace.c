@@ -5,6 +5,7 @@
 #include "decode/code_events.h"
 #include "decode/layouts.h"
 #include "decode/universal_code.h"
+#include "model/payload.h"
 
 static bool wants_code(void *trace, const struct event_type *type)
 {
@@ -38,16 +39,22 @@ static void on_fact(void *recording, const struct event *event)
     recording_note(recording, event);
 }
 
-static bool wants_rundown_start(void *trace, const struct event_type *type)
+static bool wants_ending(void *trace, const struct event_type *type)
 {
     (void)trace;
-    return type->known == EVENT_RUNDOWN_BEGUN;
+    return type->known == EVENT_RUNDOWN_BEGUN || type->known == EVENT_RECORDING_ENDED;
 }
 
-static void on_rundown_start(void *context, const struct event *event)
+static void on_ending(void *context, const struct event *event)
 {
     struct trace *trace = context;
-    trace->rundown_ns = event->time_ns;
+    if (event->type->known == EVENT_RUNDOWN_BEGUN) {
+        trace->ending_ns = event->time_ns;
+        return;
+    }
+    int64_t stopping_ns = payload_integer(event, "StoppingNs");
+    if (stopping_ns > 0 && stopping_ns < event->time_ns)
+        trace->ending_ns = MIN_OF(trace->ending_ns, event->time_ns - stopping_ns);
 }
 
 static inline void notify(const struct listener_list *listeners, const struct event *event)
@@ -74,7 +81,7 @@ struct trace *trace_create(void)
 {
     struct trace *trace = NEW(struct trace);
     trace->is_whole = true;
-    trace->rundown_ns = INT64_MAX;
+    trace->ending_ns = INT64_MAX;
     selection_resolve(&trace->selection, 0);
     trace->code = code_map_create();
     trace->code_version = code_map_version(trace->code);
@@ -82,7 +89,7 @@ struct trace *trace_create(void)
     trace_listen(trace, &(struct listener){trace, wants_code, on_code, .any_process = true});
     universal_code_listen(trace);
     trace_listen(trace, &(struct listener){&trace->recording, wants_fact, on_fact});
-    trace_listen(trace, &(struct listener){trace, wants_rundown_start, on_rundown_start});
+    trace_listen(trace, &(struct listener){trace, wants_ending, on_ending});
     return trace;
 }
 
@@ -274,9 +281,9 @@ void trace_begin_source(struct trace *trace, const char *name)
             if (listener->boundary)
                 listener->boundary(listener->context);
         code_map_settle(trace->code);
-        trace->rundowns_ns += selection_duration_ns(&trace->selection, trace->end_ns) -
+        trace->endings_ns += selection_duration_ns(&trace->selection, trace->end_ns) -
                               selection_duration_ns(&trace->selection, trace_live_end_ns(trace));
-        trace->rundown_ns = INT64_MAX;
+        trace->ending_ns = INT64_MAX;
         trace->recording.has_begun = trace->recording.ended_cleanly = false;
         trace->recording.end_reason = NULL;
     }
@@ -351,12 +358,12 @@ uint64_t trace_count_all(const struct trace *trace)
 
 int64_t trace_live_end_ns(const struct trace *trace)
 {
-    return MIN_OF(trace->end_ns, MAX_OF(trace->rundown_ns, 0));
+    return MIN_OF(trace->end_ns, MAX_OF(trace->ending_ns, 0));
 }
 
 int64_t trace_duration_ns(const struct trace *trace)
 {
-    return selection_duration_ns(&trace->selection, trace_live_end_ns(trace)) - trace->rundowns_ns;
+    return selection_duration_ns(&trace->selection, trace_live_end_ns(trace)) - trace->endings_ns;
 }
 
 bool trace_is_complete(const struct trace *trace)

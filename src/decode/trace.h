@@ -62,8 +62,8 @@ struct trace {
     size_t source_count;
     const char *source_name;
     size_t first_own_defect; // of the current source
-    int64_t rundown_ns;      // when its final list of methods began, or INT64_MAX
-    int64_t rundowns_ns;     // how long those of the earlier sources took
+    int64_t ending_ns;      // when its stop or its final list of methods began, or INT64_MAX
+    int64_t endings_ns;     // how long those of the earlier sources took
     bool was_interrupted;
     struct listener_list listeners;
     uint32_t code_version; // a copy, for trace_stack
@@ -106,7 +106,7 @@ static inline uint32_t trace_stack(struct trace *trace, const struct event *even
 uint64_t trace_count(const struct trace *trace, uint32_t known);
 uint64_t trace_count_all(const struct trace *trace);
 
-// When the recording proper ended. The list of methods that follows can take a second.
+// When the recording proper ended. The stop and the list of methods that follow can take a second.
 int64_t trace_live_end_ns(const struct trace *trace);
 
 // The length of the selected part, without such lists: what to divide by for a rate.

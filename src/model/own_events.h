@@ -43,6 +43,7 @@ enum own_event {
     //   "disk-full" or "error"
     //   Complete bool32: false if the last events may be missing, as when the target was killed
     //   SamplerPauseNs u64: for how long the runtime's sampler had the target stopped; 0 without the GC's events
+    //   StoppingNs u64: how long before this event the stop began. Closing sessions and listing methods took that time
     OWN_RECORDING_ENDED = 5,
 
     // A condition held.

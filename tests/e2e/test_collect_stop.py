@@ -203,3 +203,17 @@ def test_a_full_disk_leaves_a_valid_file(clrlens, apps, sandbox, oracle):
     app.go()
     assert "the disk is" in recorder.wait(expect=2).stderr
     assert oracle.info(TRACE)["events"] > 1000
+
+
+def test_a_slow_stop_does_not_dilute_the_rates(clrlens, apps):
+    app = apps.start("idle")
+    begun = time.monotonic()
+    recorder = collect(clrlens, "-p", app.pid, "--profile", "gc-collect")
+    app.signal(signal.SIGSTOP)
+    recorder.signal(signal.SIGINT)
+    recorder.wait_for("Stopping")
+    longest_ms = 1000 * (time.monotonic() - begun) + 100
+    time.sleep(1)
+    app.signal(signal.SIGCONT)
+    recorder.wait()
+    assert 0 < clrlens.json("report", TRACE, "gc")["summary"]["duration_ms"] < longest_ms

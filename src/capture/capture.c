@@ -263,8 +263,8 @@ static void close_recording(struct capture *capture)
     if (silence.size && !capture->incomplete)
         notice(capture, "silent-provider", "%s", buffer_text(&silence));
     int64_t end_ns = MAX_OF(now_ns(capture), totals.written_ns);
-    OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, end_ns, {.text = capture->reason},
-              {!capture->incomplete}, {(uint64_t)capture->site.sampler_pause_ns}, {(uint64_t)(end_ns - capture->stopped_ns)});
+    OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, end_ns, {.text = capture->reason}, {!capture->incomplete},
+              {(uint64_t)capture->site.sampler_pause_ns}, {(uint64_t)(end_ns - capture->stopped_ns)});
     keep_failure(capture, recorder_flush(recorder));
 }
 

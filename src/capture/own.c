@@ -45,7 +45,12 @@ static const struct {
                        }},
     [OWN_NOTICE] = {"Notice", {{"Code", FIELD_STRING16}, {"Message", FIELD_STRING16}}},
     [OWN_RECORDING_ENDED] = {"RecordingEnded",
-                             {{"Reason", FIELD_STRING16}, {"Complete", FIELD_BOOL32}, {"SamplerPauseNs", FIELD_U64}, {"StoppingNs", FIELD_U64},}},
+                             {
+                                 {"Reason", FIELD_STRING16},
+                                 {"Complete", FIELD_BOOL32},
+                                 {"SamplerPauseNs", FIELD_U64},
+                                 {"StoppingNs", FIELD_U64},
+                             }},
     [OWN_TRIGGERED] = {"Triggered",
                        {{"Role", FIELD_STRING16}, {"Condition", FIELD_STRING16}, {"Evidence", FIELD_STRING16}}},
     [OWN_THREAD_STACK] =

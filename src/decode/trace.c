@@ -282,7 +282,7 @@ void trace_begin_source(struct trace *trace, const char *name)
                 listener->boundary(listener->context);
         code_map_settle(trace->code);
         trace->endings_ns += selection_duration_ns(&trace->selection, trace->end_ns) -
-                              selection_duration_ns(&trace->selection, trace_live_end_ns(trace));
+                             selection_duration_ns(&trace->selection, trace_live_end_ns(trace));
         trace->ending_ns = INT64_MAX;
         trace->recording.has_begun = trace->recording.ended_cleanly = false;
         trace->recording.end_reason = NULL;

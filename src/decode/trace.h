@@ -62,8 +62,8 @@ struct trace {
     size_t source_count;
     const char *source_name;
     size_t first_own_defect; // of the current source
-    int64_t ending_ns;      // when its stop or its final list of methods began, or INT64_MAX
-    int64_t endings_ns;     // how long those of the earlier sources took
+    int64_t ending_ns;       // when its stop or its final list of methods began, or INT64_MAX
+    int64_t endings_ns;      // how long those of the earlier sources took
     bool was_interrupted;
     struct listener_list listeners;
     uint32_t code_version; // a copy, for trace_stack

@@ -79,8 +79,10 @@ def test_exact_counts_per_run_and_per_second(apps, clrlens):
 @pytest.mark.since("8")
 def test_per_request_divides_by_the_requests_view_count(apps, clrlens):
     shop = apps.shop(load=1)
-    for file in ("a", "b"):
-        clrlens.run("trace", "collect", "-p", shop.pid, "--profile", "requests", "--duration", "1.5s", "-o", file)
+    recording = ["trace", "collect", "-p", shop.pid, "--profile", "requests"]
+    served = ["--stopping-event-provider-name=Microsoft.AspNetCore.Hosting", "--stopping-event-event-name=RequestStop"]
+    clrlens.run(*recording, *served, "-o", "a")  # a shop that has just started may take seconds for its first request
+    clrlens.run(*recording, "--duration", "1.5s", "-o", "b")
     summary = clrlens.json("diff", "a", "b", "--per", "request")["summary"]
     stops = clrlens.json(
         "report", "b", "events", "--provider", "Microsoft.AspNetCore.Hosting", "--event", "RequestStop"

@@ -21,8 +21,9 @@ sealed class Waits : Scenario
     [MethodImpl(MethodImplOptions.NoInlining)]
     double BlockOnTask()
     {
+        var delay = Task.Delay(milliseconds); // the first one starts the timer's thread, which is no wait
         var clock = Stopwatch.StartNew();
-        Task.Delay(milliseconds).Wait();
+        delay.Wait();
         return clock.Elapsed.TotalMilliseconds;
     }
 

@@ -14,7 +14,10 @@
 #include "base/units.h"
 #include "target/mappings.h"
 
-enum { SMALLEST_GC_RANGE = 100 * MIB, LARGEST_GUARD = 64 * KIB, COST_RATIO = 200 };
+enum { SMALLEST_GC_RANGE = 100 * MIB, LARGEST_GUARD = 64 * KIB };
+
+// The rest after a reading, as a multiple of its cost, and the part by which memory has to move to shorten it.
+enum { STEADY_REST = 2000, MOVING_REST = 200, NOTABLE_PART = 16 };
 
 struct region {
     uint64_t start, end, resident;
@@ -155,13 +158,19 @@ static int64_t own_cpu_ns(void)
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
+bool memory_meter_is_due(const struct memory_meter *meter, int64_t now_ns, uint64_t load_bytes)
+{
+    uint64_t moved = MAX_OF(load_bytes, meter->load_bytes) - MIN_OF(load_bytes, meter->load_bytes);
+    int64_t rest = moved > meter->load_bytes / NOTABLE_PART ? MOVING_REST : STEADY_REST;
+    return now_ns - meter->read_ns >= meter->cost_ns * rest;
+}
+
 bool memory_meter_poll(struct memory_meter *meter, const struct process *process, const struct cgroup *cgroup)
 {
+    uint64_t load_bytes = memory_load_read(process, cgroup).used_bytes;
     int64_t now_ns = clock_monotonic_ns(), cpu_ns = own_cpu_ns();
     struct memory_use use;
-    if (now_ns < meter->due_ns || !memory_use_read(process, cgroup, &use))
-        return false;
-    meter->latest = use;
-    meter->due_ns = now_ns + (own_cpu_ns() - cpu_ns) * COST_RATIO;
-    return true;
+    if (memory_meter_is_due(meter, now_ns, load_bytes) && memory_use_read(process, cgroup, &use))
+        *meter = (struct memory_meter){use, load_bytes, now_ns, own_cpu_ns() - cpu_ns};
+    return meter->read_ns;
 }

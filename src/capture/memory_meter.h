@@ -14,11 +14,15 @@ struct memory_load memory_load_read(const struct process *process, const struct 
 // Costs us about 10 ms for each resident gigabyte. False if the process's mappings may not be read.
 bool memory_use_read(const struct process *process, const struct cgroup *cgroup, struct memory_use *out);
 
-// Calls memory_use_read no more often than keeps its cost to half a percent of a core. A zeroed one is ready.
+// Rations memory_use_read, which also delays the process's own calls of mmap. It gets 0.05% of a core, or 0.5% while
+// the memory load moves by over a sixteenth between readings. A zeroed one is ready.
 struct memory_meter {
     struct memory_use latest;
-    int64_t due_ns;
+    uint64_t load_bytes; // at that reading
+    int64_t read_ns, cost_ns;
 };
 
-// Returns whether `latest` is new.
+bool memory_meter_is_due(const struct memory_meter *meter, int64_t now_ns, uint64_t load_bytes);
+
+// Returns whether there has been a reading, now or earlier.
 bool memory_meter_poll(struct memory_meter *meter, const struct process *process, const struct cgroup *cgroup);

@@ -13,7 +13,9 @@ bool mappings_init_from(struct mappings *mappings, const struct process *process
 {
     int fd = process_open(process, file, O_RDONLY);
     *mappings = (struct mappings){.file = fd < 0 ? NULL : fdopen(fd, "r")};
-    if (!mappings->file)
+    if (mappings->file)
+        setvbuf(mappings->file, mappings->page, _IOFBF, sizeof mappings->page);
+    else
         file_close(&fd);
     return mappings->file;
 }

@@ -14,6 +14,7 @@ struct mappings {
     FILE *file;
     char *line;
     size_t capacity;
+    char page[4096]; // what the kernel prepares at a time; stdio would ask for a quarter
 };
 
 // False if they may not be read. Call mappings_deinit either way.

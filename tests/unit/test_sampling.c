@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "capture/bursts.h"
 #include "capture/landmarks.h"
+#include "capture/memory_meter.h"
 #include "capture/sightings.h"
 #include "check.h"
 
@@ -15,6 +16,17 @@ TEST(bursts_cost_under_ten_megabytes_a_day)
     for (size_t day = 0; day < COUNT_OF(by_day); day++)
         assert_in_range(by_day[day] * LEAK_BYTES, 1, 10000000);
     assert_int_equal(bursts_interval_ns(1500, 300 * NS_PER_SECOND), 200 * NS_PER_MS);
+}
+
+TEST(memory_is_surveyed_seldom_unless_it_moves)
+{
+    struct memory_meter meter = {.load_bytes = 1600, .read_ns = NS_PER_SECOND, .cost_ns = 10 * NS_PER_MS};
+    assert_true(memory_meter_is_due(&(struct memory_meter){0}, 1, 0));
+    assert_false(memory_meter_is_due(&meter, 20 * NS_PER_SECOND, 1690));
+    assert_true(memory_meter_is_due(&meter, 21 * NS_PER_SECOND, 1600));
+    assert_false(memory_meter_is_due(&meter, 2 * NS_PER_SECOND, 9000));
+    assert_true(memory_meter_is_due(&meter, 3 * NS_PER_SECOND, 1710));
+    assert_true(memory_meter_is_due(&meter, 3 * NS_PER_SECOND, 1490));
 }
 
 static void note(struct landmarks *landmarks, uint64_t start, uint32_t size, const char *type, const char *name)
@@ -60,5 +72,6 @@ TEST(sightings_stay_few_and_evenly_spread)
 }
 
 RUN_TESTS(cmocka_unit_test(bursts_cost_under_ten_megabytes_a_day),
+          cmocka_unit_test(memory_is_surveyed_seldom_unless_it_moves),
           cmocka_unit_test(waits_are_found_beneath_glue_and_end_where_the_next_method_starts),
           cmocka_unit_test(sightings_stay_few_and_evenly_spread))

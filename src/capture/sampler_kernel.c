@@ -97,6 +97,11 @@ static void report_losses(const struct kernel_sampler *self)
     enum { NOTABLE_PERIODS = 100 };
     struct perf_status status = perf_status(self->perf);
     int64_t missing_ns = self->used_ns - self->labelled_ns - (int64_t)(self->samples + status.lost) * self->period_ns;
+    bool misses_time = missing_ns > MAX_OF(self->used_ns / 10, NOTABLE_PERIODS * self->period_ns);
+    if (misses_time && status.was_full && !status.threads_left_out) { // the accounts tell what the kernel has not
+        status.lost += (uint64_t)(missing_ns / self->period_ns);
+        misses_time = false;
+    }
     if (status.lost)
         notice(self, "lost-samples",
                "%s CPU samples (%.1f%%) were lost, because the kernel's buffer was full, so CPU times are too low. "
@@ -107,7 +112,7 @@ static void report_losses(const struct kernel_sampler *self)
         notice(self, "unsampled-threads",
                "%s threads were not sampled, for want of file descriptors. Raise the limit with `ulimit -n`",
                format_count((int64_t)status.threads_left_out).text);
-    else if (missing_ns > MAX_OF(self->used_ns / 10, NOTABLE_PERIODS * self->period_ns))
+    else if (misses_time)
         notice(self, "unsampled-time",
                "the samples miss %s of the process's %s of CPU time, as they do where threads end within a sampling "
                "period. A higher --frequency catches more",

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,12 +12,12 @@
 #include "base/units.h"
 #include "target/perf_access.h"
 #include "target/perf_ring.h"
+#include "target/threads.h"
 
 enum {
     ALL_RINGS_BYTES = 4 * MIB, // they count as our resident memory
     SMALLEST_RING_BYTES = 32 * KIB,
     USUAL_SAMPLE_BYTES = 512,
-    RESERVED_DESCRIPTORS = 32,
     MAX_LISTINGS = 4,
     USUAL_DEPTH_LIMIT = 127,
 };
@@ -58,16 +57,6 @@ static struct perf_event_attr describe_timer(int64_t period_ns)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
-}
-
-// Half of the limit is for the threads' accounts.
-static size_t count_affordable_events(void)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
-        limit.rlim_cur = limit.rlim_max;
-    return MAX_OF(limit.rlim_cur / 2, RESERVED_DESCRIPTORS) - RESERVED_DESCRIPTORS;
 }
 
 static void read_settings(struct perf *perf)
@@ -154,7 +143,7 @@ struct error *perf_create(const struct process *process, int64_t period_ns, stru
     *perf = (struct perf){process, describe_timer(period_ns)};
     TRY(perf_access_negotiate(process, &perf->attributes));
     perf->status.sees_kernel = !perf->attributes.exclude_kernel;
-    perf->affordable_events = count_affordable_events();
+    perf->affordable_events = threads_descriptor_budget() / 2; // the rest is for the accounts
     read_settings(perf);
     array_extend(&perf->cpus, MAX_OF(sysconf(_SC_NPROCESSORS_CONF), 1));
 
@@ -283,8 +272,10 @@ static struct cpu *find_oldest(const struct perf *perf)
 void perf_drain(struct perf *perf, int64_t until_ns, const struct perf_listener *listener)
 {
     map_clear(&perf->timers); // the ids of threads are reused
-    array_each (cpu, &perf->cpus)
+    array_each (cpu, &perf->cpus) {
+        perf->status.was_full |= perf_ring_is_nearly_full(&cpu->ring);
         look_ahead(perf, cpu);
+    }
     for (struct cpu *cpu; (cpu = find_oldest(perf)) && cpu->next_ns <= until_ns; look_ahead(perf, cpu))
         deliver_next(perf, cpu, listener);
 }

@@ -25,6 +25,7 @@ struct perf_status {
     bool sees_kernel;        // else a timer that fires in the kernel gives no sample
     size_t threads_left_out; // for want of descriptors; so are the threads that they start
     uint64_t lost;           // records for which a ring had no room
+    bool was_full;           // `lost` may then fall short, since a loss is told only with the next record on its CPU
 };
 
 struct perf;

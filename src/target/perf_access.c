@@ -52,6 +52,9 @@ static struct error *explain(int errnum)
     long paranoia = setting ? strtol(setting, NULL, 10) : 0;
     if (is_filtered() && (errnum == EPERM || (errnum == ENOSYS && setting)))
         return blame_filter();
+    if (errnum == EMFILE)
+        return error_hint(error_errno(ERROR_UNREACHABLE, errnum, "cannot open a perf event"),
+                          "raise the limit with `ulimit -n`");
     if (errnum != EPERM && errnum != EACCES)
         return error_hint(error_errno(ERROR_UNREACHABLE, errnum, "the kernel offers no perf events"),
                           "run on Linux 4.1 or later with CONFIG_PERF_EVENTS, outside sandboxes such as gVisor");

@@ -24,6 +24,12 @@ void perf_ring_deinit(struct perf_ring *ring)
     *ring = (struct perf_ring){0};
 }
 
+bool perf_ring_is_nearly_full(const struct perf_ring *ring)
+{
+    return ring->control &&
+           __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->control->data_tail > ring->size / 4 * 3;
+}
+
 bool perf_ring_peek(struct perf_ring *ring, struct perf_event_header *out_header, struct cursor *out_body)
 {
     if (!ring->control || __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) == ring->control->data_tail)

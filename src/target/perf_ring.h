@@ -16,6 +16,8 @@ struct perf_ring {
 bool perf_ring_init(struct perf_ring *ring, int event, size_t size);
 void perf_ring_deinit(struct perf_ring *ring);
 
+bool perf_ring_is_nearly_full(const struct perf_ring *ring);
+
 // The oldest record, which stays until perf_ring_consume. False if there is none.
 bool perf_ring_peek(struct perf_ring *ring, struct perf_event_header *out_header, struct cursor *out_body);
 void perf_ring_consume(struct perf_ring *ring, const struct perf_event_header *header);

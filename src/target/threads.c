@@ -20,19 +20,27 @@ struct threads {
     DIR *folder;
     ARRAY(struct thread) all;
     struct map indexes; // id -> index + 1
-    rlim_t spare_descriptors;
+    size_t spare_descriptors;
     struct buffer text;
 };
+
+size_t threads_descriptor_budget(void)
+{
+    enum { RESERVED = 64 }; // for sessions, the output and libraries
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    return MAX_OF(limit.rlim_cur, RESERVED) - RESERVED;
+}
 
 struct threads *threads_create(const struct process *process)
 {
     struct threads *threads = NEW(struct threads);
     AUTO_FREE char *path = xasprintf("/proc/%d/task", process->pid);
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
     threads->process = process;
     threads->folder = opendir(path);
-    threads->spare_descriptors = limit.rlim_cur / 4; // a recording has two of us, and perf events besides
+    threads->spare_descriptors = threads_descriptor_budget() / 4; // a recording has two of us, and perf events besides
     return threads;
 }
 

@@ -13,6 +13,9 @@ struct thread_account {
 
 struct threads;
 
+// Raises our limit on open files as far as it goes, and returns how many may stay open for the sake of threads.
+size_t threads_descriptor_budget(void);
+
 // Borrows `process`.
 struct threads *threads_create(const struct process *process);
 void threads_destroy(struct threads *threads);

@@ -295,6 +295,13 @@ def test_a_low_limit_on_open_files(clrlens, apps):
     assert re.match(r"\d+ threads were not sampled", insisted.warnings["unsampled-threads"])
 
 
+def test_the_accounts_leave_the_last_files_to_the_sessions(clrlens, apps):
+    app = apps.start("hot", sleepers=100, env=STEADY)
+    profile = Profile(clrlens, app.pid, cpu_ms=500, wrapper=["prlimit", "--nofile=24:24"])
+    assert profile.summary["total"] > profile.used["process"] * 0.8
+    assert "no-early-names" not in profile.warnings
+
+
 def test_a_full_ring_in_little_locked_memory(clrlens, apps):
     def hold_up(recorder):
         recorder.signal(signal.SIGSTOP)
@@ -309,6 +316,29 @@ def test_a_full_ring_in_little_locked_memory(clrlens, apps):
     lost = int(profile.warnings["lost-samples"].partition(" ")[0].replace(",", ""))
     assert "were lost" in profile.said
     assert profile.summary["total"] + lost / 10 == pytest.approx(profile.used["process"], rel=0.2)
+
+
+def test_a_ring_that_is_full_to_the_end_counts_its_loss(clrlens, apps):
+    """The kernel tells of a loss only with its next sample, and here there is none."""
+    app = apps.start("hot", uid=machine.NOBODY, env=STEADY)
+    options = options_for("kernel", machine.NOBODY) | {"wrapper": ["prlimit", "--memlock=0:0"]}
+    recorder = collect(clrlens, "-p", app.pid, "--frequency", 10000, **options)
+    start_ms = process_ms(app.pid)
+    wait_until(lambda: process_ms(app.pid) > start_ms + 200, "the sampler to start")
+    recorder.signal(signal.SIGSTOP)
+    wait_until(lambda: process_ms(app.pid) > start_ms + 2000, "the ring to overflow")
+    app.signal(signal.SIGSTOP)
+    used_ms = process_ms(app.pid) - start_ms
+    recorder.signal(signal.SIGINT)
+    recorder.signal(signal.SIGCONT)
+    recorder.wait_for("were lost")
+    app.signal(signal.SIGCONT)
+    recorder.wait()
+    report = clrlens.json("report", TRACE, "cpu")
+    warnings = {warning["code"]: warning["message"] for warning in report["warnings"]}
+    lost = int(warnings["lost-samples"].partition(" ")[0].replace(",", ""))
+    assert report["summary"]["total"] + lost / 10 == pytest.approx(used_ms, rel=0.25)
+    assert "unsampled-time" not in warnings
 
 
 @pytest.mark.parametrize("how", ["refuse", "kill"])

@@ -64,7 +64,8 @@ static uint32_t pick(void *context, struct namer *namer, const struct profile_ro
     return STACK_DROPPED;
 }
 
-// The outermost of the threading frames at the stack's end says what was waited for.
+// The outermost of the threading frames at the stack's end says what was waited for, unless one of them wanted a
+// lock, as Task.Delay does for its timer.
 static const char *kind_of_wait(const struct profile *profile, uint32_t stack)
 {
     static const char *const kinds[][2] = {
@@ -81,7 +82,9 @@ static const char *kind_of_wait(const struct profile *profile, uint32_t stack)
             i++;
         if (i == COUNT_OF(kinds))
             break;
-        kind = strstr(method.name, "Enter") ? "lock" : kinds[i][1];
+        if (strstr(method.name, "Enter"))
+            return "lock";
+        kind = kinds[i][1];
     }
     return kind;
 }

@@ -59,6 +59,13 @@ def test_waits_for_tasks_and_handles_and_a_deadlock(record, clrlens, runtime):
     assert row_named(stuck["tables"]["sites"], "Waits.TakeBoth")["time_ms"] > planted["task"]["ms"]
 
 
+@pytest.mark.since("9")
+def test_a_lock_within_the_framework_is_a_lock(record, clrlens):
+    record("waits", "waits", locked="true")
+    kinds = clrlens.json("report", TRACE, "waits", "--focus", "Lock.TryEnterSlow")["tables"]["kinds"]
+    assert [row["name"] for row in kinds] == ["lock"]
+
+
 @pytest.mark.smoke
 def test_exceptions_by_type_message_and_stack(record, clrlens):
     planted = record("exceptions", "exceptions")

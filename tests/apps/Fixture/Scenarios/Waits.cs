@@ -11,6 +11,14 @@ sealed class Waits : Scenario
     {
         if (deadlock)
             StartDeadlock();
+#if NET9_0_OR_GREATER
+        if (Options.Flag("locked")) // a lock that only the framework's frames lead to
+        {
+            var gate = new Lock();
+            gate.Enter();
+            Task.Run(gate.Enter);
+        }
+#endif
         return new
         {
             task = new { method = "Waits.BlockOnTask", ms = BlockOnTask() },

@@ -93,6 +93,16 @@ static void add_locks(const struct stack_view *view, struct report *report)
         report_warn(report, "no-lock-ids", "the runtime tells which lock it was, and who held it, only from .NET 8 on");
 }
 
+// Single waits are not kept, so it is known only of all those in the selected time.
+static struct value longest(const struct stack_view *view)
+{
+    const struct blocking_totals *totals = view->source;
+    const struct view_options *options = view->options;
+    bool is_filtered = options->threads.count || options->activity || options->trace_id ||
+                       options->filters.focus.count || options->filters.ignore.count;
+    return is_filtered ? value_none() : value_ms(totals->longest_ns);
+}
+
 static struct report *finish(void *state)
 {
     struct stack_view *view = state;
@@ -100,7 +110,7 @@ static struct report *finish(void *state)
     stack_view_name(view, "contention", pick, NULL);
     struct report *report = stack_view_report(view, "Lock contention", "Blocked");
     report_add_field(report, "count", "Waits", UNIT_COUNT, value_integer((int64_t)view->profile.count));
-    report_add_field(report, "max_ms", "Longest", UNIT_MS, value_ms(totals->longest_ns));
+    report_add_field(report, "max_ms", "Longest", UNIT_MS, longest(view));
     if (totals->unfinished)
         report_warn(report, "still-blocked",
                     "%" PRIu64 " of the waits for a lock had not ended when the recording did, and count until then. "

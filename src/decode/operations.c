@@ -26,6 +26,7 @@ struct operations {
     ARRAY(struct lock_wait) lock_waits;
     struct map lock_wait_numbers; // thread -> index + 1
     uint64_t pausing_thread;
+    int64_t gaps_ns; // between merged recordings
     bool follows_threads;
     bool measures[PART_COUNT];
 };
@@ -268,9 +269,15 @@ static void on_hold_up(void *context, const struct event *event)
     set_stint(operations, event->thread, within, known == EVENT_CONTENTION_START || known == EVENT_SUSPEND_BEGIN);
 }
 
-static void end_everything(void *context)
+static void end_recording(void *context)
 {
     struct operations *operations = context;
+    const struct trace *trace = operations->trace;
+    if (!trace->recording.tool)
+        operation_clock_advance(&operations->open.clock, trace_live_end_ns(trace));
+    int64_t until_now_ns = selection_duration_ns(&trace->selection, operations->open.clock.now_ns);
+    operations->totals.duration_ns = until_now_ns - operations->gaps_ns;
+    operations->gaps_ns += selection_duration_ns(&trace->selection, trace->end_ns) - until_now_ns;
     while (operations->lock_waits.count)
         end_lock_wait(operations, operations->lock_waits.items[0].thread);
     open_operations_end_all(&operations->open);
@@ -331,11 +338,7 @@ static bool wants_hold_up(void *context, const struct event_type *type)
 
 void operations_finish(struct operations *operations)
 {
-    if (!operations->trace->recording.tool)
-        operation_clock_advance(&operations->open.clock, operations->trace->end_ns);
-    operations->totals.duration_ns =
-        selection_duration_ns(&operations->trace->selection, operations->open.clock.now_ns);
-    end_everything(operations);
+    end_recording(operations);
     thread_history_deinit(&operations->history);
 }
 
@@ -361,7 +364,7 @@ struct operations *operations_listen(struct trace *trace, struct operation_sink 
     trace_listen(trace, &(struct listener){operations, wants_switch, on_switch, .ordered = true});
     trace_listen(trace, &(struct listener){operations, wants_hold_up, on_hold_up, .ordered = true});
     trace_listen(trace, &(struct listener){operations, wants_operation_event, on_operation_event, .destroy = destroy,
-                                           .boundary = end_everything, .ordered = true});
+                                           .boundary = end_recording, .ordered = true});
     return operations;
 }
 

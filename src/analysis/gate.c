@@ -159,15 +159,20 @@ static struct error *check_column(const struct gate_rule *rule, const struct tab
                                   struct report *diff)
 {
     bool is_sampled = delta + 1 < table->column_count && text_ends_with(table->columns[delta + 1].key, "_noise");
-    bool was_excused = false;
+    bool was_excused = false, is_known = !table->row_count;
     double whole = table->columns[delta].unit == UNIT_PERCENT ? 100 : summary_number(diff, "total_after");
     SCOPED(buffer) struct buffer name = {0};
     for (size_t index = 0; index < table->row_count; index++) {
         const struct value *row = table_row(table, index);
         struct change change = {row[delta - 2], row[delta - 1], row[delta], is_sampled ? row[delta + 1] : value_none()};
+        is_known |= change.before.kind != VALUE_NONE && change.after.kind != VALUE_NONE;
         if (!is_sampled || !rule->is_relative || fabs(value_as_number(change.delta)) >= SMALLEST_SHARE * whole)
             was_excused |= judge(rule, change, row_name(table, row, &name), diff);
     }
+    if (!is_known)
+        return error_hint(error_create(ERROR_INPUT, "cannot judge '%s': no row of `%s` has %s on both sides",
+                                       rule->source, table->name, rule->field),
+                          "record both the same way, with the profile that measures it");
     return is_sampled ? check_samples(rule, diff, table->columns[delta].unit, was_excused && !gate_failures(diff))
                       : NULL;
 }

@@ -16,7 +16,7 @@ const char *const denominator_names[] = {"run", "second", "request", "operation"
 
 static const char *const how_to_count[] = {
     [PER_SECOND] = "use --per run",
-    [PER_REQUEST] = "record with --profile requests, and leave out --from and --to",
+    [PER_REQUEST] = "record with --profile requests, and check that the filters leave some",
     [PER_OPERATION] = "record the benchmark with `clrlens trace collect --children -o DIR -- dotnet run -c Release`",
 };
 
@@ -30,15 +30,32 @@ static uint64_t count_requests(const struct trace *trace)
     return count;
 }
 
-static struct error *find_denominator(const struct analysis *analysis, enum denominator per, const char *path,
-                                      double *out)
+// Which requests a filter keeps, only their own view can tell.
+static struct error *count_selected_requests(const char *path, const struct view_options *filters, double *out)
+{
+    const struct view_options options = {
+        .brief = true, .selection = filters->selection, .activity = filters->activity, .trace_id = filters->trace_id};
+    AUTO(analysis) struct analysis *requests = NULL;
+    TRY(error_wrap(analysis_run(path, &requests_view, &options, &requests),
+                   "cannot read it again to count the selected requests"));
+    *out = value_as_number(report_find_field(requests->report, "requests")->value);
+    return NULL;
+}
+
+static struct error *find_denominator(const struct analysis *analysis, const struct compare_options *options,
+                                      const char *path, double *out)
 {
     const struct trace *trace = analysis->trace;
+    const struct view_options *filters = &options->view_options;
+    enum denominator per = options->per;
     *out = per == PER_RUN;
     if (trace && per == PER_SECOND)
         *out = (double)trace_duration_ns(trace) / 1e9;
-    else if (trace && per == PER_REQUEST && selection_is_everything(&trace->selection))
+    else if (trace && per == PER_REQUEST && selection_is_everything(&trace->selection) && !filters->activity &&
+             !filters->trace_id)
         *out = (double)count_requests(trace);
+    else if (trace && per == PER_REQUEST)
+        TRY(count_selected_requests(path, filters, out));
     else if (trace && per == PER_OPERATION)
         *out = (double)trace->selection.operations;
     if (*out > 0)
@@ -124,8 +141,8 @@ static struct error *compare_files(const char *before_path, const char *after_pa
     TRY(check_comparable(before, after, (const char *const[]){before_path, after_path}));
 
     struct diff_side sides[] = {{before->report, before_path}, {after->report, after_path}};
-    TRY(find_denominator(before, options->per, before_path, &sides[0].denominator));
-    TRY(find_denominator(after, options->per, after_path, &sides[1].denominator));
+    TRY(find_denominator(before, options, before_path, &sides[0].denominator));
+    TRY(find_denominator(after, options, after_path, &sides[1].denominator));
     AUTO(report) struct report *diff = diff_reports(sides[0], sides[1], denominator_names[options->per]);
     warn_of_differences(before, after, options->per, diff);
     TRY(check_rules(options, before, after, diff));

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import threading
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -190,6 +191,51 @@ def test_activities_in_other_stack_views(web, tour):
     assert any("Work.Burn" in frame["name"] for frame in frames)
 
 
+@pytest.fixture(scope="module")
+def twins(web):
+    """Two requests of each route, which only their trace ids tell apart."""
+    with web.recording("twins", "--profile", "requests,gc-verbose,waits") as recorder:
+        answers = [web.get(f"/mixed/{ms}") for ms in (60, 200)]
+        for mb in (10, 30):
+            web.get(f"/allocate/{mb}")
+        for reason in ("first", "second"):
+            web.get(f"/fail/{reason}", status=500)
+    slowest = report(web, recorder.file, "requests")["tables"]["slowest"]
+    return SimpleNamespace(file=recorder.file, answers=answers, ids={row["url"]: row["trace_id"] for row in slowest})
+
+
+def test_one_request_in_each_stack_view(web, twins):
+    def only(view, url):
+        return report(web, twins.file, view, "--trace-id", twins.ids[url])
+
+    short = only("contention", "/mixed/60")["summary"]
+    assert (short["count"], short["total"]) == (1, pytest.approx(twins.answers[0]["locked"], rel=0.25, abs=10))
+    assert short["max_ms"] is None  # and not the other request's
+    assert only("alloc", "/allocate/10")["summary"]["total"] == pytest.approx(10e6, rel=0.3)
+    assert {row["message"] for row in only("exceptions", "/fail/second")["tables"]["messages"]} == {"second"}
+    for view in ("contention", "waits"):
+        each = [only(view, url)["summary"]["total"] for url in ("/mixed/60", "/mixed/200")]
+        assert report(web, twins.file, view, "--activity", "mixed")["summary"]["total"] == pytest.approx(sum(each))
+        assert not report(web, twins.file, view, "--activity", "fail", "--focus", "WaitForLock")["summary"]["total"]
+
+
+def test_per_request_counts_only_the_selected_requests(web, twins):
+    diff = web.clrlens.json("diff", twins.file, twins.file, "alloc", "--activity", "allocate", "--per", "request")
+    assert diff["summary"]["denominator_after"] == 2
+    assert diff["summary"]["total_after"] == pytest.approx(20e6, rel=0.2)
+
+
+def test_merged_files_add_up(web, tour, twins):
+    for view, table, key in [("requests", "routes", "name"), ("database", "statements", "statement")]:
+        first, second, both = (
+            report(web, *files, view) for files in ([tour.file], [twins.file], [tour.file, twins.file])
+        )
+        counts = [Counter({row[key]: row["count"] or 0 for row in r["tables"][table]}) for r in (first, second, both)]
+        assert counts[0] + counts[1] == +counts[2]
+        apart_ms = first["summary"]["duration_ms"] + second["summary"]["duration_ms"]
+        assert both["summary"]["duration_ms"] == pytest.approx(apart_ms, abs=1)
+
+
 def check_statements(result, answers):
     statements = result["tables"]["statements"]
     for text, expected in {
@@ -234,6 +280,9 @@ def test_each_command_is_counted_once(web, profile):
         route = by("name", requests["tables"]["routes"])["GET /npgsql/{count}"]
         assert route["database_ms"] > 0 and route["cpu_ms"] is route["lock_ms"] is route["other_wait_ms"] is None
         assert "--profile requests" in warnings(requests)["not-followed"]
+        gate = ["diff", recorder.file, recorder.file, "requests", "--fail-on"]
+        assert "cannot judge" in web.clrlens.run(*gate, "routes.cpu_ms>+10%", expect=3).stderr
+        web.clrlens.run(*gate, "routes.database_ms>+10%")
 
 
 def test_microsofts_database_profile(web):

@@ -6,13 +6,16 @@ sealed class Waits : Scenario
 {
     readonly int milliseconds = Options.Int("ms", 600);
     readonly bool deadlock = Options.Flag("deadlock");
+#if NET9_0_OR_GREATER
+    readonly bool locked = Options.Flag("locked"); // a pool thread wants a lock, with only the framework on its stack
+#endif
 
     public override object Go()
     {
         if (deadlock)
             StartDeadlock();
 #if NET9_0_OR_GREATER
-        if (Options.Flag("locked")) // a lock that only the framework's frames lead to
+        if (locked)
         {
             var gate = new Lock();
             gate.Enter();

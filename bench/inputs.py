@@ -1,27 +1,34 @@
-"""The benchmark's input files: recorded from the shop by Microsoft's tool, once, and then kept in the cache."""
+"""The benchmark's input files: recorded from the shop, once, and then kept in the cache."""
 
 import fcntl
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import tools
 
 MB = 1_000_000
 MANY_THREADS = ("--idle-threads", "400")
+EVERY_PROFILE = "cpu-sampling,gc-verbose,contention,waits,exceptions,jit,startup,requests"
 
 
 def samples() -> Path:
-    """100 MB of the runtime's samples."""
-    return recording("samples", 100 * MB, "dotnet-sampled-thread-time")
+    """100 MB of the runtime's samples, recorded by Microsoft's tool."""
+    return recording("samples", 100 * MB, record_samples)
 
 
 def samples_tenfold() -> Path:
-    return recording("samples-tenfold", 10 * samples().stat().st_size, "dotnet-sampled-thread-time")
+    return recording("samples-tenfold", 10 * samples().stat().st_size, record_samples)
 
 
-def recording(name: str, size: int, profile: str) -> Path:
+def mixed() -> Path:
+    """100 MB of what all the views need, from the shop's launch on."""
+    return recording("mixed", 100 * MB, record_mixed)
+
+
+def recording(name: str, size: int, record: Callable[[Path, int], None]) -> Path:
     """A recording of at least `size` bytes."""
     path = tools.script("setup", "cache") / "bench" / f"{name}.nettrace"
     path.parent.mkdir(exist_ok=True)
@@ -29,25 +36,34 @@ def recording(name: str, size: int, profile: str) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
             tools.say(f"recording {size // MB} MB from the shop, as {path}")
-            record(path, size, profile)
+            record(path, size)
     return path
 
 
-def record(path: Path, size: int, profile: str) -> None:
+def record_samples(path: Path, size: int) -> None:
     with tools.shop(*MANY_THREADS) as shop:
-        growing = shop.folder / path.name
-        command = [str(tools.peer("dotnet-trace")), "collect", "-p", str(shop.pid), "--profile", profile]
-        with subprocess.Popen(
-            [*command, "-o", str(growing)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            env=tools.environment(shop.folder),
-        ) as collector:
-            try:
-                while collector.poll() is None and (not growing.exists() or growing.stat().st_size < size):
-                    time.sleep(0.1)
-            finally:
-                collector.send_signal(signal.SIGTERM)  # an orderly stop, which writes the method names
-        if collector.returncode != 0 or growing.stat().st_size < size:
-            raise RuntimeError(f"dotnet-trace stopped early, with exit code {collector.returncode}")
-        growing.rename(path)
+        collect = [tools.peer("dotnet-trace"), "collect", "-p", shop.pid, "--profile", "dotnet-sampled-thread-time"]
+        grow([*collect, "-o", shop.folder / path.name], shop.folder / path.name, size).rename(path)
+
+
+def record_mixed(path: Path, size: int) -> None:
+    shop = [tools.script("setup", "sdk"), tools.script("build-app", "examples/shop"), "--load", 32]
+    with tools.scratch() as folder:
+        collect = [tools.clrlens(), "trace", "collect", "--profile", EVERY_PROFILE]
+        grow([*collect, "-o", folder / path.name, "--", *shop], folder / path.name, size).rename(path)
+
+
+def grow(command: list[object], file: Path, size: int) -> Path:
+    """Lets a recorder run until its file has `size` bytes."""
+    words = [str(word) for word in command]
+    with subprocess.Popen(
+        words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, env=tools.environment(file.parent)
+    ) as recorder:
+        try:
+            while recorder.poll() is None and (not file.exists() or file.stat().st_size < size):
+                time.sleep(0.1)
+        finally:
+            recorder.send_signal(signal.SIGTERM)  # an orderly stop, which writes the method names
+    if recorder.returncode != 0 or file.stat().st_size < size:
+        raise RuntimeError(f"{Path(words[0]).name} stopped early, with exit code {recorder.returncode}")
+    return file

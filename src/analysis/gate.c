@@ -32,6 +32,7 @@ static struct error *parse_amount(const char *at, struct gate_rule *rule)
     int64_t amount;
     bool is_size = strpbrk(unit, "bB");
     AUTO(error) struct error *err = is_size ? size_parse(at, &amount) : duration_parse(at, &amount);
+    rule->unit = is_size ? UNIT_BYTES : UNIT_MS;
     rule->allowed = err ? 0 : is_size ? (double)amount : ns_to_ms(amount);
     return err ? bad_rule(rule->source, unit, "%, a unit such as ms or MB, or the end") : NULL;
 }
@@ -75,6 +76,12 @@ static double summary_number(const struct report *diff, const char *key)
 {
     const struct summary_field *field = report_find_field(diff, key);
     return field ? value_as_number(field->value) : 0;
+}
+
+// What a row's sampled sum is a part of. Only `requests` has another name for it.
+static double sampled_total(const struct report *diff)
+{
+    return summary_number(diff, report_find_field(diff, "total_after") ? "total_after" : "cpu_ms_after");
 }
 
 // With this many samples a side, one standard error is as large as what the rule allows.
@@ -160,7 +167,7 @@ static struct error *check_column(const struct gate_rule *rule, const struct tab
 {
     bool is_sampled = delta + 1 < table->column_count && text_ends_with(table->columns[delta + 1].key, "_noise");
     bool was_excused = false, is_known = !table->row_count;
-    double whole = table->columns[delta].unit == UNIT_PERCENT ? 100 : summary_number(diff, "total_after");
+    double whole = table->columns[delta].unit == UNIT_PERCENT ? 100 : sampled_total(diff);
     SCOPED(buffer) struct buffer name = {0};
     for (size_t index = 0; index < table->row_count; index++) {
         const struct value *row = table_row(table, index);
@@ -198,17 +205,30 @@ static struct error *no_such_field(const struct gate_rule *rule, const struct re
                       "its figures are: %s", buffer_text(&all));
 }
 
+static struct error *check_unit(const struct gate_rule *rule, enum unit unit)
+{
+    if (rule->unit == UNIT_TEXT || rule->unit == unit)
+        return NULL;
+    return error_hint(error_create(ERROR_INPUT, "cannot judge '%s': %s is not a %s", rule->source, rule->field,
+                                   rule->unit == UNIT_BYTES ? "size" : "time"),
+                      "give a number in the figure's own unit, or a percentage");
+}
+
 struct error *gate_check(const struct gate_rule *rule, struct report *diff)
 {
     gate_table(diff);
     AUTO_FREE char *key = xasprintf("%s_delta", rule->field);
     const struct summary_field *field = rule->table ? NULL : report_find_field(diff, key);
-    if (field)
+    if (field) {
+        TRY(check_unit(rule, field->unit));
         return check_summary(rule, field->unit, diff);
+    }
     array_each (table, &diff->tables) {
         int column = table_find_column(*table, key);
-        if (column >= 2 && (!rule->table || text_same(rule->table, (*table)->name)))
+        if (column >= 2 && (!rule->table || text_same(rule->table, (*table)->name))) {
+            TRY(check_unit(rule, (*table)->columns[column].unit));
             return check_column(rule, *table, (size_t)column, diff);
+        }
     }
     return no_such_field(rule, diff);
 }

@@ -9,6 +9,7 @@ struct gate_rule {
     const char *source;
     char *table, *field; // `table` is NULL unless the rule names one
     double allowed;
+    enum unit unit; // of `allowed`, if the rule names one; else UNIT_TEXT
     bool is_relative, bounds_fall;
 };
 

@@ -115,19 +115,30 @@ static struct value part(const struct requests *view, enum time_part which, doub
     return operations_measure(view->operations, which) ? value_number(ms) : value_none();
 }
 
+// How many samples this much CPU time stands for, from which `diff` knows its noise.
+static struct value samples_in(const struct requests *view, double cpu_ms)
+{
+    const struct operation_totals *totals = operations_totals(view->operations);
+    double sampled_ms = ns_to_ms(totals->cpu_ns - totals->unsampled_cpu_ns);
+    if (!operations_measure(view->operations, PART_CPU))
+        return value_none();
+    return value_integer(sampled_ms > 0 ? llround(fmin(cpu_ms / sampled_ms, 1) * (double)totals->cpu_samples) : 0);
+}
+
 #define PARTS(view, ms, rest_ms)                                                                                      \
     part(view, PART_CPU, (ms)[PART_CPU]), part(view, PART_GC, (ms)[PART_GC]), part(view, PART_LOCK, (ms)[PART_LOCK]), \
         part(view, PART_DATABASE, (ms)[PART_DATABASE]), part(view, PART_CPU, rest_ms),                                \
-        part(view, PART_CALL, (ms)[PART_CALL])
+        part(view, PART_CALL, (ms)[PART_CALL]), samples_in(view, (ms)[PART_CPU])
 
 // clang-format off
 #define PART_COLUMNS(is_shown) \
-    {"cpu_ms", (is_shown) ? "CPU" : NULL, UNIT_MS, ROLE_ADDITIVE}, \
+    {"cpu_ms", (is_shown) ? "CPU" : NULL, UNIT_MS, ROLE_ADDITIVE, "samples"}, \
     {"gc_ms", (is_shown) ? "GC" : NULL, UNIT_MS, ROLE_ADDITIVE}, \
     {"lock_ms", (is_shown) ? "Locks" : NULL, UNIT_MS, ROLE_ADDITIVE}, \
     {"database_ms", (is_shown) ? "Database" : NULL, UNIT_MS, ROLE_ADDITIVE}, \
     {"other_wait_ms", (is_shown) ? "Other wait" : NULL, UNIT_MS, ROLE_ADDITIVE}, \
-    {"http_ms", NULL, UNIT_MS, ROLE_ADDITIVE}
+    {"http_ms", NULL, UNIT_MS, ROLE_ADDITIVE}, \
+    {"samples", NULL, UNIT_COUNT, ROLE_ADDITIVE}
 // clang-format on
 
 static const struct column group_columns[] = {
@@ -144,7 +155,7 @@ static const struct column group_columns[] = {
     {"commands", NULL, UNIT_COUNT, ROLE_ADDITIVE},
     {"total_ms", NULL, UNIT_MS, ROLE_ADDITIVE},
     PART_COLUMNS(false),
-    {"cpu_percent", NULL, UNIT_PERCENT, ROLE_RATIO},
+    {"cpu_percent", NULL, UNIT_PERCENT, ROLE_RATIO, "samples"},
 };
 
 // Not the sum of each operation's: one that is shorter than a sample's period has either far too much CPU time or none.
@@ -196,7 +207,8 @@ static void add_outside_row(const struct requests *view, struct table *table)
     TABLE_ADD(table, none, none, none, none, none, none, value_text(OPERATION_NONE), value_text("none"), none, none,
               count(commands->durations_ms.count), none, part(view, PART_CPU, cpu_ms), none,
               part(view, PART_LOCK, ns_to_ms(outside_ns[PART_LOCK])),
-              part(view, PART_DATABASE, commands->parts_ms[PART_DATABASE]), none, none, cpu_percent(view, cpu_ms));
+              part(view, PART_DATABASE, commands->parts_ms[PART_DATABASE]), none, none, samples_in(view, cpu_ms),
+              cpu_percent(view, cpu_ms));
 }
 
 // In text, a part that no row has would only take room from the names.
@@ -290,7 +302,9 @@ static void add_summary(const struct requests *view, bool known, struct report *
     report_add_field(report, "p90_ms", NULL, UNIT_MS, percentile(all, 90));
     report_add_field(report, "p99_ms", "p99", UNIT_MS, percentile(all, 99));
     report_add_field(report, "max_ms", "Longest", UNIT_MS, percentile(all, 100));
-    report_add_field(report, "cpu_ms", "CPU of the process", UNIT_MS, part(view, PART_CPU, ns_to_ms(totals->cpu_ns)));
+    report_add_field(report, "cpu_ms", "CPU of the process", UNIT_MS, part(view, PART_CPU, ns_to_ms(totals->cpu_ns)))
+        ->is_sampled = true;
+    report_add_field(report, "samples", NULL, UNIT_COUNT, samples_in(view, ns_to_ms(totals->cpu_ns)));
     report_add_field(report, "cpu_source", "CPU source", UNIT_TEXT,
                      value_text(operations_measure(view->operations, PART_CPU)
                                     ? cpu_source_name(cpu_samples_source(view->trace))

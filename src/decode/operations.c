@@ -425,6 +425,7 @@ static void charge_cpu(void *context, const struct sample *part, const struct op
     int64_t cpu_ns = (int64_t)(part->weight * (double)NS_PER_MS);
     if (selection_holds(&operations->trace->selection, part->time_ns)) {
         operations->totals.cpu_ns += cpu_ns;
+        operations->totals.cpu_samples += part->count;
         operations->totals.unsampled_cpu_ns += part->count ? 0 : cpu_ns;
         operations->totals.outside_ns[PART_CPU] += operation ? 0 : cpu_ns;
     }

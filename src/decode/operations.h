@@ -25,6 +25,7 @@ struct operation_totals {
     int64_t duration_ns;            // of the selected time in which events were recorded; once finished
     int64_t cpu_ns;                 // of all threads, in the time that the trace selects
     int64_t unsampled_cpu_ns;       // the part of it that is known only from the threads' accounts
+    uint64_t cpu_samples;           // behind the rest of it
     int64_t outside_ns[PART_COUNT]; // CPU and lock time that belongs to no operation
 };
 

@@ -64,6 +64,8 @@ def test_exact_counts_per_run_and_per_second(apps, clrlens):
         (["--fail-on", "total=5"], "total <here> =5"),
         (["--fail-on", "total>+5 parsecs"], "<here> parsecs"),
         (["--fail-on", "total>+5", "--focus", "Nothing"], "matches no method"),
+        (["--fail-on", "total>+5MB"], "total is not a size"),
+        (["--fail-on", "self_percent>+5s"], "self_percent is not a time"),
         (["--per", "request"], "--profile requests"),
         (["--per", "operation"], "counts no operations"),
     ]:

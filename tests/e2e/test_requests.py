@@ -225,6 +225,14 @@ def test_per_request_counts_only_the_selected_requests(web, twins):
     assert diff["summary"]["total_after"] == pytest.approx(20e6, rel=0.2)
 
 
+def test_a_routes_cpu_time_has_the_noise_of_its_samples(web, twins):
+    kernel_sampled(web, twins.file)
+    samples = report(web, twins.file, "cpu", "--activity", "mixed", "--focus", "Work.Burn")["summary"]["samples"]
+    diff = web.clrlens.json("diff", twins.file, twins.file, "requests")
+    row = by("name", diff["tables"]["routes"])["GET /mixed/{ms}"]
+    assert row["cpu_ms_noise"] == pytest.approx(3 * (2 * samples) ** 0.5 * 1000 / 499, rel=0.25)
+
+
 def test_merged_files_add_up(web, tour, twins):
     for view, table, key in [("requests", "routes", "name"), ("database", "statements", "statement")]:
         first, second, both = (

@@ -1,6 +1,8 @@
 // The view `counters`: each series of a counter file or a trace, with its range and its course.
 #include "decode/counters.h"
 
+#include <math.h>
+
 #include "analysis/series.h"
 #include "analysis/view.h"
 #include "base/text.h"
@@ -28,7 +30,7 @@ struct counters {
     struct map numbers; // series key -> index + 1
     struct arena arena;
     int64_t earliest_ns, latest_ns;
-    uint64_t count, dropped;
+    uint64_t count, dropped, not_numbers;
     unsigned troubles;           // a bit for each enum meter_trouble
     int64_t cpu_ns, cpu_time_ns; // of the last EVENT_RESOURCES
 };
@@ -72,6 +74,7 @@ static void on_reading(void *context, const struct reading *reading)
     counters->earliest_ns = counters->count ? MIN_OF(counters->earliest_ns, reading->time_ns) : reading->time_ns;
     counters->latest_ns = counters->count ? MAX_OF(counters->latest_ns, reading->time_ns) : reading->time_ns;
     counters->count++;
+    counters->not_numbers += !isfinite(reading->value);
 }
 
 static void add_own(struct counters *counters, int64_t time_ns, const char *title, const char *unit, double value)
@@ -190,6 +193,9 @@ static void add_warnings(const struct counters *counters, struct report *report)
                     "%zu series are not in the order of time, so they have no trend. Sort the "
                     "file by its Timestamp column",
                     shuffled);
+    if (counters->not_numbers)
+        report_warn(report, "not-numbers", "%s of the values are NaN or infinite, and are left out of the figures",
+                    format_count((int64_t)counters->not_numbers).text);
     if (counters->dropped)
         report_warn(report, "too-many-series", "only the first %s series are shown", format_count(MOST_SERIES).text);
     for (enum meter_trouble trouble = 0; trouble <= METER_OTHER_SETTINGS; trouble++)

@@ -59,25 +59,33 @@ static void split(struct csv_rows *rows, const char *at, char separator)
 // Only letters count: "Counter Name" is "counter_name".
 static bool is_titled(const char *text, const char *title)
 {
-    for (; *text; text++)
-        if (isalpha((unsigned char)*text) && tolower((unsigned char)*text) != *title++)
-            return false;
-    return !*title;
+    for (;; text++, title++) {
+        while (*text && !isalpha((unsigned char)*text))
+            text++;
+        title += strspn(title, " /");
+        if (!*text || tolower((unsigned char)*text) != tolower((unsigned char)*title))
+            return !*text && !*title;
+    }
 }
 
+// One column may be missing, so that such a file gets an error of its own.
 static bool take_header(struct csv_rows *rows)
 {
-    static const char *const titles[] = {"timestamp", "provider", "countername", "countertype", "meanincrement"};
+    static const char *const titles[] = {"Timestamp", "Provider", "Counter Name", "Counter Type", "Mean/Increment"};
+    const char *missing = NULL;
     size_t places[COUNTER_COLUMNS];
     for (size_t column = 0; column < COUNTER_COLUMNS; column++) {
         size_t place = 0;
         while (place < rows->starts.count && !is_titled(cell(rows, place), titles[column]))
             place++;
-        if ((places[column] = place) == rows->starts.count)
+        if (place == rows->starts.count && missing)
             return false;
+        missing = place == rows->starts.count ? titles[column] : missing;
+        places[column] = place;
     }
     memcpy(rows->places, places, sizeof places);
     rows->width = rows->starts.count;
+    rows->missing = missing ? missing : rows->missing;
     return true;
 }
 
@@ -97,7 +105,7 @@ bool csv_rows_recognise(struct cursor head)
     SCOPED(csv_rows) struct csv_rows rows = {0};
     AUTO_FREE char *text = xstrndup((const char *)head.at, strnlen((const char *)head.at, cursor_left(&head)));
     for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));)
-        if (strcasestr(line, "increment") && find_header(&rows, line))
+        if (strcasestr(line, "counter") && find_header(&rows, line))
             return true;
     return false;
 }
@@ -146,7 +154,7 @@ enum csv_row csv_rows_next(struct csv_rows *rows, const char *cells[static COUNT
             cells[column] = rows->places[column] < rows->starts.count ? cell(rows, rows->places[column]) : "";
         if (rows->starts.count > rows->width && !mend(rows, cells))
             return CSV_MISFIT;
-        if (is_type(cells[COLUMN_TYPE]))
+        if (is_type(cells[COLUMN_TYPE]) && *cells[COLUMN_NAME])
             return CSV_ROW;
         if (rows->starts.count && !take_header(rows))
             return CSV_MISFIT;

@@ -81,7 +81,13 @@ def test_without_a_terminal_it_reports_the_shops_troubles(clrlens, apps):
     shop = apps.shop(load=4)
     report = clrlens.json("top", shop.pid, "--duration", 5)
     summary = report["summary"]
-    for figure in ("cpu_cores", "allocated_bytes_per_second", "gc_pause_percent", "requests_per_second", "pool_threads"):
+    for figure in (
+        "cpu_cores",
+        "allocated_bytes_per_second",
+        "gc_pause_percent",
+        "requests_per_second",
+        "pool_threads",
+    ):
         assert summary[figure] > 0, figure
     assert report["tables"]["methods"]
 
@@ -121,6 +127,10 @@ def test_memory_shows_what_else_the_container_is_charged(clrlens, apps, sandbox)
     app = apps.start("idle", wrapper=limited)
     report = clrlens.json("report", "-p", app.pid, "memory", wrapper=limited)
     parts, summary = parts_of(report), report["summary"]
-    assert (summary["cgroup_bytes"], summary["limit_bytes"], summary["gc_limit_bytes"]) == (730 * MIB, 1000 * MIB, 750 * MIB)
+    assert (summary["cgroup_bytes"], summary["limit_bytes"], summary["gc_limit_bytes"]) == (
+        730 * MIB,
+        1000 * MIB,
+        750 * MIB,
+    )
     assert parts["tmpfs"] == pytest.approx(300 * MIB, abs=10 * MIB) and parts["kernel"] == 20 * MIB
     assert 340 * MIB < parts["page_cache"] < 400 * MIB  # less the process's own assemblies and libraries

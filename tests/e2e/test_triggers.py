@@ -32,7 +32,10 @@ def assert_whole_and_named(clrlens, oracle, file):
     """In our reader and in Microsoft's. Returns the numbers of the flood's events."""
     summary = clrlens.json("report", file, "info")["summary"]
     assert (summary["lost_events"], oracle.info(file)["lost_events"], summary["app"]) == (0, 0, "Fixture")
-    ours = {row["name"] for row in clrlens.json("report", file, "stacks", "--provider", "Fixture-Flood")["tables"]["methods"]}
+    ours = {
+        row["name"]
+        for row in clrlens.json("report", file, "stacks", "--provider", "Fixture-Flood")["tables"]["methods"]
+    }
     theirs = " ".join(frame for stack in oracle.stacks(file, "Fixture-Flood") for frame in stack["frames"])
     assert "Fixture.Incident.Chatter" in ours and "Fixture.Incident.Chatter()" in theirs
     numbers = [event["fields"]["number"] for event in oracle.events(file, "Fixture-Flood/Numbered")]
@@ -56,7 +59,9 @@ def test_a_wrapped_ring_leaves_what_led_up_to_the_trigger(clrlens, apps, oracle,
     assert largest["threads"] == planted["sleepers"] and "Fixture.Work.SleepForever" in largest["frames"]
     cpu = clrlens.json("report", TRACE, "cpu")
     assert "Fixture.Work.Spin" in {row["name"] for row in cpu["tables"]["methods"]}
-    assert cpu["summary"]["source"] != "kernel" or "libcoreclr.so" in {row["module"] for row in cpu["tables"]["methods"]}
+    assert cpu["summary"]["source"] != "kernel" or "libcoreclr.so" in {
+        row["module"] for row in cpu["tables"]["methods"]
+    }
     assert "Work.Spin" in microsoft.run("dotnet-trace", "report", TRACE, "topN").stdout
     assert [file.name for file in work.iterdir() if "etlx" not in file.name] == [TRACE]
 

@@ -18,7 +18,7 @@ enum { BUFFER_MB = 256, PAYLOAD_MANAGED = 2 };
 struct dumped {
     struct thread_state state;
     struct event_stack stack;
-    bool is_sampled;
+    unsigned samples;
 };
 
 struct thread_dump {
@@ -87,16 +87,17 @@ static void poll_accounts(struct thread_dump *dump)
     threads_poll(dump->accounts, on_account, dump);
 }
 
+// A thread's first sample ever may say by chance that it is in managed code, so the second one counts.
 static void take_sample(struct thread_dump *dump, const struct event *event)
 {
     struct dumped *thread = find_thread(dump, event->thread);
     const struct event_stack *stack = event->stack;
-    if (thread->is_sampled || !stack->depth)
+    if (thread->samples == 2 || !stack->depth)
         return;
     thread->stack.frames = arena_copy(&dump->arena, stack->frames, stack->depth * sizeof *stack->frames);
     thread->stack.depth = stack->depth;
     thread->state.in_native = !event->payload_size || event->payload[0] != PAYLOAD_MANAGED;
-    thread->is_sampled = dump->has_samples = true;
+    dump->has_samples |= ++thread->samples == 2;
 }
 
 static void on_type(void *context, struct event_type *type)

@@ -26,16 +26,17 @@ def assert_restored(terminal, code):
 
 
 def test_the_screen_its_keys_and_a_resize(clrlens, apps, sandbox, work):
-    app = apps.start("hot", name="Orders.Api")
+    name = f"Orders{os.getpid()}.Api"
+    planted = apps.start("hot", name=name).go()
     with Terminal(sandbox) as terminal:
-        start_top(terminal, clrlens, "orders.api")
+        start_top(terminal, clrlens, name.lower())
         screen = terminal.wait_for("Hot.Crunch", "queued", "q quit").splitlines()
-        assert len(screen) == 24 and screen[0].startswith("Orders.Api") and screen[-1].startswith("m methods")
+        assert len(screen) == 24 and screen[0].startswith(name) and screen[-1].startswith("m methods")
         assert all(line.startswith(gauge) for gauge, line in zip(GAUGES, screen[1:], strict=False))
         assert all(re.search("[▁-█]$", line) and len(line) == 80 for line in screen[1:9])
 
         terminal.press("t")
-        terminal.wait_for("Threads, last 5 s", "busy")
+        terminal.wait_for("Threads, last 5 s", f"Thread ({planted['thread']})")
         terminal.press("u")
         terminal.wait_for("Thread stacks")
         terminal.resize(120, 40)

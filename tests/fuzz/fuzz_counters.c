@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parse_options(data, size);
     AUTO(analysis) struct analysis *analysis = NULL;
     AUTO(output) struct output *out = NULL;
-    AUTO(error) struct error *err = analysis_run(memory_file(data, size), &counters_view, &(struct view_options){0}, &analysis);
+    AUTO(error)
+    struct error *err = analysis_run(memory_file(data, size), &counters_view, &(struct view_options){0}, &analysis);
     if (err || (err = output_open("/dev/null", &out)))
         return 0;
     render_json(analysis->report, out);

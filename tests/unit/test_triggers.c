@@ -28,9 +28,21 @@ TEST(conditions_are_parsed)
         assert_true(parsed->kind == cases[i].kind && parsed->limit == cases[i].limit);
         assert_int_equal(parsed->for_ns, cases[i].for_ns);
     }
-    static const char *const wrong[] = {
-        "", ">5", "cpu-usage>", "cpu-usage=5", "cpu-usage>5GB", "cpu-usage>nan", "a[b>5", "a[]>5", "a[b,c]>5", "]>[",
-        "memory>100%", "gc-pause<1s", "request>2s for 5s", "exception>1", "cpu-usage>1 for ever"};
+    static const char *const wrong[] = {"",
+                                        ">5",
+                                        "cpu-usage>",
+                                        "cpu-usage=5",
+                                        "cpu-usage>5GB",
+                                        "cpu-usage>nan",
+                                        "a[b>5",
+                                        "a[]>5",
+                                        "a[b,c]>5",
+                                        "]>[",
+                                        "memory>100%",
+                                        "gc-pause<1s",
+                                        "request>2s for 5s",
+                                        "exception>1",
+                                        "cpu-usage>1 for ever"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_fails(conditions_add(&conditions, wrong[i]));
 }
@@ -44,8 +56,9 @@ TEST(a_counter_has_to_hold_without_a_break)
     static const double amounts[] = {2002, 2000, 2002, 2002}; // in two seconds
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {
         assert_null(judge.evidence);
-        judge_take_reading(&judge, &(struct reading){0, "System.Runtime", "alloc-rate", "", "B", "", "", "", READING_RATE,
-                                                     .value = amounts[i], .interval_ns = 2 * NS_PER_SECOND});
+        judge_take_reading(&judge,
+                           &(struct reading){0, "System.Runtime", "alloc-rate", "", "B", "", "", "", READING_RATE,
+                                             .value = amounts[i], .interval_ns = 2 * NS_PER_SECOND});
     }
     assert_string_equal(judge.evidence, "alloc-rate was 1001 B a second");
 }

@@ -182,10 +182,12 @@ static struct error *judge_rows(const struct reader *reader, struct report *note
         return error_hint(error_create(ERROR_INPUT, "it has no column '%s'", reader->rows.missing),
                           "keep all five columns of the file that `counters collect` wrote");
     if (misfits->count > reader->count)
-        return error_hint(error_create(ERROR_INPUT,
-                                       "most rows lack a time, a name, the type Metric or Rate, or a value, such as '%s' in line %" PRIu64,
-                                       quote(reader, *misfits), misfits->line),
-                          "save times as 2025-03-01 12:30:05, and values as plain numbers");
+        return error_hint(
+            error_create(
+                ERROR_INPUT,
+                "most rows lack a time, a name, the type Metric or Rate, or a value, such as '%s' in line %" PRIu64,
+                quote(reader, *misfits), misfits->line),
+            "save times as 2025-03-01 12:30:05, and values as plain numbers");
     if (misfits->count)
         report_warn(notes, "skipped-rows",
                     "%" PRIu64

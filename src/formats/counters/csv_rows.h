@@ -10,7 +10,7 @@ struct csv_rows {
     struct input *input;
     uint64_t line_number; // of the latest row's last line, from 1
     char separator;       // 0 until the header has come
-    const char *missing; // the title of a column that it lacks, or NULL
+    const char *missing;  // the title of a column that it lacks, or NULL
 
     size_t places[COUNTER_COLUMNS], width;
     struct buffer line, text, joined[2];

@@ -328,6 +328,8 @@ def test_a_ring_that_is_full_to_the_end_counts_its_loss(clrlens, apps):
     recorder.signal(signal.SIGSTOP)
     wait_until(lambda: process_ms(app.pid) > start_ms + 2000, "the ring to overflow")
     app.signal(signal.SIGSTOP)
+    threads = Path(f"/proc/{app.pid}/task")
+    wait_until(lambda: all(") T " in stat.read_text() for stat in threads.glob("*/stat")), "every thread to stop")
     used_ms = process_ms(app.pid) - start_ms
     recorder.signal(signal.SIGINT)
     recorder.signal(signal.SIGCONT)

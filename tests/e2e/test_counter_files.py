@@ -61,6 +61,12 @@ def test_every_spelling_gives_the_same_result(clrlens, spelling):
     assert (figures(report), report["summary"]["duration_ms"], report["warnings"]) == (EXPECTED, 4000, [])
 
 
+def test_a_name_may_span_lines(clrlens):
+    name = "short\n" + "long " * 100
+    text = ",".join(HEADER) + f"\n2025-03-14 10:00:00,App,{quoted(name + 'x')},Metric,1\n"
+    assert list(figures(clrlens.json("report", "-", input=text.encode()))) == [name + "x"]
+
+
 def test_what_is_doubtful_is_named(clrlens):
     def codes(text):
         report = clrlens.json("report", "-", "counters", input=text.encode())

@@ -13,7 +13,7 @@ BOTH = "Fixture-Counters,Fixture.Meter"
 
 
 def rows_of(file):
-    with open(file, newline="") as lines:
+    with file.open(newline="") as lines:
         header, *rows = csv.reader(lines)
     assert header == ["Timestamp", "Provider", "Counter Name", "Counter Type", "Mean/Increment"]
     assert {len(row) for row in rows} <= {5}

@@ -21,7 +21,7 @@ def wait_for_wraps(recorder, file, count):
 
     def has_wrapped():
         if file.exists():
-            with open(file, "rb") as trace:
+            with file.open("rb") as trace:
                 starts.add(trace.read(100))
         return len(starts) > count
 

@@ -29,11 +29,16 @@ static const char *take_quoted(struct csv_rows *rows, const char *at)
         at += size;
         if (*at && at[1] != '"')
             return at + 1;
-        if (!*at && (!rows->input || ++lines > MOST_LINES_IN_A_CELL || !input_read_line(rows->input, &rows->line)))
+        if (*at) {
+            buffer_put_char(&rows->text, '"');
+            at += 2;
+            continue;
+        }
+        if (!rows->input || ++lines > MOST_LINES_IN_A_CELL || !input_read_line(rows->input, &rows->line))
             return "";
-        buffer_put_char(&rows->text, *at ? '"' : '\n');
-        rows->line_number += !*at;
-        at = *at ? at + 2 : buffer_text(&rows->line);
+        buffer_put_char(&rows->text, '\n');
+        rows->line_number++;
+        at = buffer_text(&rows->line);
     }
 }
 

@@ -63,11 +63,21 @@ static const char *skip_prefixed(const char *at, bool is_mysql)
     return skip_past(at + 3, (const char[]){*(opening && opening[1] ? opening + 1 : at + 2), '\''}, 2);
 }
 
-static struct token next_token(const char *at, bool is_mysql)
+// SQL Server's [Customer's name]. An apostrophe that does not follow a word opens a literal, as in ARRAY['a]'].
+static const char *skip_bracketed_name(const char *at)
+{
+    for (at++; is_word(*at) || *at == ' ' || (*at == '\'' && is_word(at[-1]));)
+        at++;
+    return *at == ']' ? at + 1 : NULL;
+}
+
+static struct token next_token(const char *at, bool is_mysql, bool after_word)
 {
     const char *end = *at == '$' ? skip_dollar_quoted(at) : NULL;
     if (end)
         return (struct token){TOKEN_LITERAL, end};
+    if (*at == '[' && !after_word && isalpha((unsigned char)at[1]) && (end = skip_bracketed_name(at)))
+        return (struct token){TOKEN_KEPT, end};
     if (isspace((unsigned char)*at))
         return (struct token){TOKEN_BLANK, at + 1};
     if (text_starts_with(at, "--"))
@@ -106,8 +116,9 @@ static void put_literal(struct buffer *out, size_t start, bool after_blank)
 void sql_put_shape(const char *sql, bool is_mysql, struct buffer *out)
 {
     size_t start = out->size;
+    const char *first = sql;
     for (bool after_blank = false; *sql;) {
-        struct token token = next_token(sql, is_mysql);
+        struct token token = next_token(sql, is_mysql, sql != first && is_word(sql[-1]));
         if (token.kind == TOKEN_LITERAL) {
             put_literal(out, start, after_blank);
         } else if (token.kind == TOKEN_KEPT) {

@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,11 @@ from support.apps import Apps  # noqa: E402
 from support.peer import record_with_peer  # noqa: E402
 from support.sandbox import Sandbox  # noqa: E402
 from support.tools import Clrlens, Microsoft, Oracle  # noqa: E402
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the programs that tests stop with it would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):

@@ -24,6 +24,8 @@ TEST(a_shape_has_no_literal)
         {"q'[it's secret]' a", "? a"},
         {"'a\\'secret' `b` \"secret\"", "? `b` ?", true},
         {"-- it's secret\nSELECT /* 'secret */ a /* secret", "SELECT a"},
+        {"t.[Customer's name] = 'secret' AND [Line 2] = 3", "t.[Customer's name] = ? AND [Line 2] = ?"},
+        {"ARRAY[E'a]secret'] || ARRAY ['b]secret'] || c[4]", "ARRAY[?] || ARRAY [?] || c[?]"},
         {"a = 'cut secret", "a = ?"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

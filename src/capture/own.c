@@ -78,7 +78,7 @@ void own_deinit(struct own *own)
     buffer_deinit(&own->payload);
 }
 
-static uint32_t define(struct own *own, enum own_event which)
+static struct event_type type_of(enum own_event which)
 {
     struct event_type type = {.provider = OWN_PROVIDER,
                               .name = layouts[which].name,
@@ -87,7 +87,7 @@ static uint32_t define(struct own *own, enum own_event which)
                               .fields = layouts[which].fields};
     while (type.fields[type.field_count].name)
         type.field_count++;
-    return recorder_define(own->recorder, &type);
+    return type;
 }
 
 static void put_value(struct buffer *out, enum field_type type, union own_value value)
@@ -103,13 +103,20 @@ static void put_value(struct buffer *out, enum field_type type, union own_value 
     }
 }
 
+static void put_values(struct buffer *out, enum own_event which, const union own_value *values)
+{
+    for (const struct event_field *field = layouts[which].fields; field->name; field++)
+        put_value(out, field->type, *values++);
+}
+
 static struct cursor encode(struct own *own, enum own_event which, const union own_value *values)
 {
-    if (!own->type_ids[which])
-        own->type_ids[which] = define(own, which);
+    if (!own->type_ids[which]) {
+        struct event_type type = type_of(which);
+        own->type_ids[which] = recorder_define(own->recorder, &type);
+    }
     own->payload.size = 0;
-    for (const struct event_field *field = layouts[which].fields; field->name; field++)
-        put_value(&own->payload, field->type, *values++);
+    put_values(&own->payload, which, values);
     return cursor_over(own->payload.data, own->payload.size);
 }
 
@@ -129,4 +136,18 @@ void own_write_with_stack(struct own *own, enum own_event which, int64_t time_ns
     struct event event = {
         .stack = stack, .payload = payload.at, .payload_size = (uint32_t)cursor_left(&payload), .thread = OWN_THREAD};
     recorder_add(own->recorder, own->type_ids[which], time_ns, &event);
+}
+
+void own_end_copy(struct nettrace_writer *writer, int64_t time_ns)
+{
+    struct event_type type = type_of(OWN_RECORDING_ENDED);
+    struct event_stack no_stack = {0};
+    SCOPED(buffer) struct buffer payload = {0};
+    put_values(&payload, OWN_RECORDING_ENDED, (const union own_value[]){{.text = "copy"}, {true}, {0}, {0}});
+    struct event event = {.stack = &no_stack,
+                          .payload = (const uint8_t *)payload.data,
+                          .payload_size = (uint32_t)payload.size,
+                          .time_ns = time_ns,
+                          .thread = OWN_THREAD};
+    nettrace_writer_event(writer, nettrace_writer_define(writer, &type), &event);
 }

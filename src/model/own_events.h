@@ -40,7 +40,7 @@ enum own_event {
 
     // Closes a recording. Without it, clrlens was killed or could not write.
     //   Reason str: "duration", "signal", "enter", "stopping-event", "trigger", "target-exited", "command-ended",
-    //   "disk-full" or "error"
+    //   "disk-full" or "error"; or "copy" in a copy of a ring that went on
     //   Complete bool32: false if the last events may be missing, as when the target was killed
     //   SamplerPauseNs u64: for how long the runtime's sampler had the target stopped; 0 without the GC's events
     //   StoppingNs u64: how long before this event the stop began. Closing sessions and listing methods took that time

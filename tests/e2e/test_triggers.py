@@ -79,6 +79,9 @@ def test_a_ring_is_bounded_saves_copies_and_survives_a_kill_of_both(clrlens, app
     recorder.wait(expect=-signal.SIGKILL)
 
     (copy,) = work.glob("trace.*.nettrace")
+    info = clrlens.json("report", copy, "info")
+    assert (info["summary"]["complete"], info["summary"]["end_reason"]) == (True, "copy")
+    assert "interrupted" not in {warning["code"] for warning in info["warnings"]}
     assert limit / 3 < copy.stat().st_size <= limit and (work / TRACE).stat().st_size < 1.3 * limit
     assert assert_whole_and_named(clrlens, oracle, copy)[-1] < assert_whole_and_named(clrlens, oracle, TRACE)[-1]
 

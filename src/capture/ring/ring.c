@@ -1,6 +1,7 @@
 #include "capture/ring/ring.h"
 
 #include "base/units.h"
+#include "capture/own.h"
 #include "capture/ring/cut.h"
 #include "capture/ring/heirlooms.h"
 #include "decode/layouts.h"
@@ -207,6 +208,8 @@ struct error *ring_save(struct sink *sink, const char *path)
     SCOPED(tape) struct tape copy = {0};
     TRY(begin_cut(ring, path, find_point(ring, 1), &cut));
     TRY(cut_advance(cut, UINT64_MAX, &is_done, &copy));
+    own_end_copy(copy.writer, ring_span_ns(sink) - copy.start_ns);
+    TRY(tape_flush(&copy));
     TRY(copy.file->finish(copy.file));
     return sink_publish(copy.file, false);
 }

@@ -128,6 +128,15 @@ def test_a_counter_has_to_hold_and_each_firing_makes_a_file(clrlens, apps, oracl
     assert own_events(oracle, files[1], "Triggered")[0]["Evidence"] == "level was 101 m"
 
 
+def test_the_first_cpu_usage_of_a_busy_process_is_not_taken_for_idleness(clrlens, apps):
+    app = apps.start("hot")
+    app.go()
+    recorder = clrlens.start("trace", "collect", "-p", app.pid, "--start-when", "cpu-usage<0.2")
+    recorder.wait_for("Waiting for")
+    with pytest.raises(AssertionError, match="in vain"):
+        recorder.wait_for("Triggered", timeout=2)
+
+
 def test_a_pause_fires_and_the_recording_goes_on_after_it(clrlens, apps):
     app = apps.start("collections")
     conditions = ("--stop-when", "gc-pause>1h", "--stop-when", "gc-pause>10us")

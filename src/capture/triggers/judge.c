@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "decode/layouts.h"
+#include "model/known_counters.h"
 
 // A runtime sends its events ten times a second. Once it has been silent for longer, all that happened has come.
 enum { SILENT_TICKS = 3 };
@@ -39,6 +40,12 @@ void judge_take_reading(struct judge *judge, const struct reading *reading)
     const struct condition *condition = judge->condition;
     if (condition->kind != CONDITION_COUNTER || reading->lacks_value || !text_same(reading->name, condition->name) ||
         !text_same(reading->provider, condition->provider))
+        return;
+    // The runtime averages cpu-usage since it was last asked, or else since the machine started.
+    bool is_stale =
+        !judge->has_read && text_same(reading->provider, RUNTIME_COUNTERS) && text_same(reading->name, "cpu-usage");
+    judge->has_read = true;
+    if (is_stale)
         return;
     double value = reading_per_second(reading);
     if (!has_held(judge, reading_series_key(reading), value * condition_scale(condition, reading->unit),

@@ -13,6 +13,7 @@ struct judge {
     char *evidence; // once it holds: "GET /search had run for 2.1 s, and had not ended"
 
     struct map held_ns; // series -> for how long it has been beyond the limit
+    bool has_read;      // its counter before
     struct reorder reorder;
     int64_t latest_ns;    // of the events
     unsigned quiet_ticks; // since the last of them

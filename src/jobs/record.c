@@ -305,6 +305,10 @@ static struct error *start(struct record *record)
 {
     TRY(make_plan(record));
     TRY(check_timing(record));
+    if (record->options.ring.last_ns && has_start_conditions(record) && !has_stop_conditions(record))
+        messenger_say(&record->listener.messenger, MESSAGE_WARNING,
+                      "nothing is recorded before --start-when fires; for --last to keep what led up to it, give the "
+                      "condition as --stop-when");
     TRY(target_check_resume(&record->options.target, record->options.resume));
     TRY(open_file(record));
     struct visit_listener listener = {record, on_found, on_done, record->listener.messenger};

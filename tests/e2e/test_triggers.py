@@ -177,8 +177,9 @@ def test_every_makes_a_series_and_a_ring_can_go_to_a_pipe(clrlens, apps, sandbox
 
 def test_waiting_ends_with_the_process(clrlens, apps, work):
     app = apps.start("idle")
-    recorder = clrlens.start("trace", "collect", "-p", app.pid, "--start-when", "exception=Never")
+    recorder = clrlens.start("trace", "collect", "-p", app.pid, "--start-when", "exception=Never", "--last", "5s")
     recorder.wait_for("Waiting for")
+    assert "give the condition as --stop-when" in recorder.stderr
     app.exit()
     assert "the process exited before any condition held" in recorder.wait(expect=1).stderr
     wait_until(lambda: not list(work.iterdir()))

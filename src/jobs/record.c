@@ -287,6 +287,9 @@ static struct error *make_plan(struct record *record)
     const struct record_options *options = &record->options;
     AUTO_ARRAY struct provider_list needs = {0};
     conditions_add_providers(options->stop_when, true, &needs);
+    if (options->request.needs)
+        array_each (need, options->request.needs)
+            *array_push(&needs) = *need;
     struct plan_request request = options->request;
     request.needs = &needs;
     request.is_continuous |= options->ring.last_ns || options->ring.max_bytes;

@@ -11,8 +11,12 @@
 #include "jobs/record.h"
 #include "model/known_counters.h"
 
-// So that a saved trace has them too.
-#define WITH_COUNTERS ":0:1:EventCounterIntervalSec=1"
+// So that a saved trace has the counters too. They are needs, since it is no surprise if an app has no ASP.NET Core.
+static struct provider counter_providers[] = {
+    {RUNTIME_COUNTERS, 0, LEVEL_CRITICAL, "EventCounterIntervalSec=1"},
+    {HOSTING_COUNTERS, 0, LEVEL_CRITICAL, "EventCounterIntervalSec=1"},
+};
+static const struct provider_list needs = {.items = counter_providers, .count = COUNT_OF(counter_providers)};
 
 enum { RING_BYTES = 64 * MIB, BUFFER_MB = 64 };
 
@@ -96,8 +100,8 @@ struct error *top_create(struct loop *loop, const struct top_options *options, c
     *top = (struct top){loop, *options, *listener, file_scratch_name("nettrace")};
     struct record_options recording = {
         .target = options->target,
-        .request = {DEFAULT_PROFILE, RUNTIME_COUNTERS WITH_COUNTERS "," HOSTING_COUNTERS WITH_COUNTERS,
-                    .sampler = options->sampler, .frequency_hz = options->frequency_hz},
+        .request = {DEFAULT_PROFILE, .needs = &needs, .sampler = options->sampler,
+                    .frequency_hz = options->frequency_hz},
         .path = top->ring_path,
         .buffer_mb = BUFFER_MB,
         .resume = true,

@@ -93,6 +93,10 @@ def test_without_a_terminal_it_reports_the_shops_troubles(clrlens, apps):
     assert report["tables"]["methods"]
 
 
+def test_an_app_without_aspnet_gets_no_warning_about_it(clrlens, apps):
+    assert "AspNetCore" not in clrlens.run("top", apps.start("idle").pid, "--duration", 1).stderr
+
+
 def test_figures_stand_against_the_containers_limits(clrlens, apps, sandbox):
     files = {"memory.max": 500 * MIB, "memory.current": 200 * MIB, "cpu.max": "50000 100000"}
     limited, _ = made_up_cgroup(sandbox, files)

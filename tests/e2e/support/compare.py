@@ -69,6 +69,13 @@ def assert_same_events(clrlens, oracle, file):
     assert compared > 0.8 * offered
 
 
+def _restart_after(oracle, file, suspended_ms):
+    """When the thread that began a suspension ended it. The sampler's own restart can come just before."""
+    begin = min(oracle.events(file, f"{RUNTIME}/9"), key=lambda event: abs(event["time_ms"] - suspended_ms))
+    restarts = oracle.events(file, f"{RUNTIME}/3")
+    return min(end["time_ms"] for end in restarts if end["thread"] == begin["thread"] and end["time_ms"] > suspended_ms)
+
+
 def assert_same_collections(clrlens, oracle, file):
     ours, theirs = clrlens.json("report", file, "gc")["tables"]["collections"], oracle.gc(file)["collections"]
     assert len(ours) == len(theirs) > 0
@@ -84,14 +91,11 @@ def assert_same_collections(clrlens, oracle, file):
             "pinned_objects",
         ):
             assert their[key] in (our[key], None), f"{key}: {our} {their}"
-        if (
-            our["kind"] == "background"
-            and their["pause_ms"] == their["suspend_ms"]
-            and our["pause_ms"] > their["duration_ms"]
-        ):
-            # It ran wholly within its first suspension, of which TraceEvent counts only the start.
-            restarts = (event["time_ms"] for event in oracle.events(file, f"{RUNTIME}/3"))
-            their["pause_ms"] = min(at for at in restarts if at > their["start_ms"]) - their["pause_start_ms"]
+        if our["kind"] == "background" and our["pause_ms"] > their["duration_ms"]:
+            # If it ran wholly within its first suspension, TraceEvent counts only the start of that.
+            restart = _restart_after(oracle, file, their["pause_start_ms"])
+            if restart > their["start_ms"] + their["duration_ms"]:
+                their["pause_ms"] = restart - their["pause_start_ms"]
         for key in ("start_ms", "pause_start_ms", "pause_ms", "suspend_ms", "duration_ms"):
             assert our[key] == pytest.approx(their[key], abs=0.001), f"{key}: {our} {their}"
         sizes = [our[f"{part}_bytes"] for part in ("gen0", "gen1", "gen2", "loh", "poh")]

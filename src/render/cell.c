@@ -31,8 +31,6 @@ static void put_quantity(struct buffer *out, struct value value, enum unit unit)
         buffer_printf(out, "%.1f%%", number);
     else if (value.kind == VALUE_INTEGER)
         cell_put_number(out, value);
-    else if (fabs(number) < 0.1)
-        buffer_printf(out, "%.2g", number);
     else if (number != 0 && fabs(number) < 0.1)
         buffer_printf(out, "%.2g", number);
     else

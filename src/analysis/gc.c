@@ -225,6 +225,8 @@ static void add_induced(const struct gc *view, struct report *report)
         tally_add(&callers, caller_of_collect(&names, namer_stack(namer, gc->trigger_stack)), ns_to_ms(gc->pause_ns),
                   1);
     }
+    if (!namer)
+        return;
     tally_sort(&callers);
     array_each (caller, &callers.entries) {
         SCOPED(buffer) struct buffer brief = {0}, full = {0};

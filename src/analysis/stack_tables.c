@@ -209,8 +209,10 @@ void stack_tables_add_windows(const struct call_tree *tree, size_t windows, stru
         SCOPED(buffer) struct buffer trend = {0};
         sparkline_put(&trend, self + *id * windows, windows);
         *array_push(&cells) = value_text(arena_strdup(&report->arena, buffer_text(&trend)));
-        for (size_t i = 0; i < 2 * windows; i++)
-            *array_push(&cells) = value_number((i < windows ? self : total)[*id * windows + i % windows]);
+        for (size_t i = 0; i < windows; i++)
+            *array_push(&cells) = value_number(self[*id * windows + i]);
+        for (size_t i = 0; i < windows; i++)
+            *array_push(&cells) = value_number(total[*id * windows + i]);
     }
     struct table *table = report_find_table(report, "methods");
     table_insert_columns(table, (size_t)table_find_column(table, "short_name"), columns, added, cells.items);

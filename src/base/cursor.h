@@ -89,6 +89,18 @@ static inline uint64_t cursor_varint(struct cursor *c)
 {
     if (c->at < c->end && *c->at < 0x80)
         return *c->at++;
+    if (cursor_left(c) >= 3) { // thread ids and time steps, which every event has, take two or three bytes
+        const uint8_t *at = c->at;
+        uint64_t low = (at[0] & 0x7fU) | (at[1] & 0x7fU) << 7;
+        if (at[1] < 0x80) {
+            c->at += 2;
+            return low;
+        }
+        if (at[2] < 0x80) {
+            c->at += 3;
+            return low | (uint64_t)at[2] << 14;
+        }
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; c->at < c->end && shift < 64; shift += 7) {
         uint8_t byte = *c->at++;

@@ -16,7 +16,7 @@ void json_reader_deinit(struct json_reader *reader)
 // The next byte, which stays unread; or 0 at the end and after a fault.
 static inline char look(struct json_reader *reader)
 {
-    if (reader->bytes.at == reader->bytes.end && !reader->fault) {
+    if (reader->bytes.at == reader->bytes.end && !reader->fault && reader->input) {
         reader->bytes = input_read(reader->input);
         reader->offset += cursor_left(&reader->bytes);
     }
@@ -39,10 +39,23 @@ void json_reject(struct json_reader *reader, const char *expected)
     reader->fault = expected;
 }
 
+static void skip_comment(struct json_reader *reader)
+{
+    take(reader);
+    char kind = take(reader), before = '\0';
+    if (kind != '/' && kind != '*')
+        json_reject(reader, "a comment");
+    for (char c; (c = look(reader)) && (kind == '/' ? c != '\n' : before != '*' || c != '/'); before = take(reader))
+        reader->line += c == '\n';
+    if (kind == '*' && !take(reader))
+        json_reject(reader, "the end of a comment");
+}
+
 char json_peek(struct json_reader *reader)
 {
     for (char c;; reader->bytes.at++) {
-        c = look(reader);
+        while ((c = look(reader)) == '/' && reader->allows_comments)
+            skip_comment(reader);
         if (c != ' ' && c != '\n' && c != '\r' && c != '\t')
             return c;
         reader->line += c == '\n';
@@ -140,6 +153,13 @@ static void take_word(struct json_reader *reader, char word[LONGEST_WORD])
     word[size] = '\0';
     if (!size)
         json_reject(reader, "a value");
+}
+
+const char *json_take_word(struct json_reader *reader)
+{
+    reader->text.size = 0;
+    take_word(reader, buffer_reserve(&reader->text, LONGEST_WORD));
+    return reader->text.data;
 }
 
 double json_take_number(struct json_reader *reader)

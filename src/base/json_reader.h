@@ -8,7 +8,8 @@
 //             json_skip(&reader);
 //     }
 //
-// Failure is sticky: after it every loop ends, and every value is empty or 0. Start with `{input}`.
+// Failure is sticky: after it every loop ends, and every value is empty or 0. Start with `{input}`, or for text in
+// memory with `bytes` and their size as `offset`.
 #pragma once
 #include "base/input.h"
 
@@ -18,6 +19,7 @@ struct json_reader {
     uint64_t offset; // of the end of `bytes`
     uint64_t line;   // counts from 0
     struct buffer key, text;
+    bool allows_comments;
     bool is_first;     // nothing has been taken since the last bracket opened
     const char *fault; // what was expected, or NULL
     bool is_cut;       // the fault is that the input ended
@@ -36,6 +38,7 @@ bool json_more(struct json_reader *reader, char bracket);
 // Each result lasts until the next call of the same function.
 const char *json_take_key(struct json_reader *reader);
 const char *json_take_string(struct json_reader *reader);
+const char *json_take_word(struct json_reader *reader); // a number, true, false or null, unchecked
 
 // Also takes NaN and Infinity, which .NET writes bare, and a number in quotes.
 double json_take_number(struct json_reader *reader);

@@ -52,7 +52,8 @@ layer(render model)
 layer(analysis decode PkgConfig::sqlite)
 layer(target base)
 layer(capture formats decode target supc++) # for its demangler
-layer(jobs formats capture analysis render)
+layer(inspect formats target)
+layer(jobs inspect formats capture analysis render)
 layer(cli jobs)
 
 add_executable(clrlens src/cli/main.c)

@@ -54,7 +54,8 @@ layer(target base)
 layer(capture formats decode target supc++) # for its demangler
 layer(inspect formats target)
 layer(jobs inspect formats capture analysis render)
-layer(cli jobs)
+layer(monitor jobs)
+layer(cli jobs monitor)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)

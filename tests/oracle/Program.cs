@@ -1,4 +1,5 @@
-// An independent reading of a recording, by Microsoft's TraceEvent, the library behind PerfView. Prints JSON.
+// An independent reading of a recording, by Microsoft's TraceEvent, the library behind PerfView, and of a dump, by
+// ClrMD. Prints JSON.
 
 using System.Text.Json;
 using System.Text.Json.Serialization;
@@ -10,7 +11,8 @@ object result = args switch
     ["events", var file, .. var filters] => Events.Read(file, filters),
     ["gc", var file] => Collections.Read(file),
     ["stacks", var file, .. var filters] => Stacks.Read(file, filters),
-    _ => throw new ArgumentException("usage: Oracle info|gc FILE, or Oracle events|stacks FILE [PROVIDER[/EVENT]...]"),
+    ["dump", var file] => Dump.Read(file),
+    _ => throw new ArgumentException("usage: Oracle info|gc|dump FILE, or Oracle events|stacks FILE [PROVIDER[/EVENT]...]"),
 };
 
 using var output = Console.OpenStandardOutput();

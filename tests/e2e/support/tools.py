@@ -82,6 +82,10 @@ class Oracle:
     def stacks(self, file, *filters):
         return self._ask("stacks", file, *filters)
 
+    def dump(self, file):
+        """ClrMD's reading."""
+        return self._ask("dump", file)
+
     def _ask(self, *args):
         return self.sandbox.run(machine.host(), machine.built("tests/oracle"), *args).json
 

@@ -1,12 +1,13 @@
 // An HTTP/1.1 server on the one loop, with or without TLS.
 //
 // A request's head is read and matched to a route; `admit` may then refuse it before any of its body is held; then the
-// body is read and the route's handler is called. From `admit` on, the request is the owner's, who must finish it
-// exactly once, now or later: with http_reply or its like, http_stream_end or http_stream_abort. Until then it stays
-// valid, even if the client has left or the server is destroyed, and what is written is then dropped.
+// body is read and the route's handler is called. The handler must finish the request exactly once, now or later: with
+// http_reply or its like, http_stream_end or http_stream_abort. Until then it stays valid, even if the client has left
+// or the server is destroyed, and what is written is then dropped. The same holds for `admit` until it has admitted
+// the request, after which the handler may never come.
 //
 // The server itself answers what is malformed (400), slow (408), too large (413, 414, 431) or one too many (503), and
-// paths and methods without a route (404, 405), all as application/problem+json. SIGPIPE is never raised.
+// paths and methods without a route (404, 405). It has the process ignore SIGPIPE.
 #pragma once
 #include "base/loop.h"
 #include "net/fields.h"
@@ -24,7 +25,7 @@ struct http_request {
     const char *peer;   // the client's address
     bool secure;
     struct fields reply_headers; // add to them before replying; any text is safe
-    void *owner_data;            // for `admit` to leave something for the handler
+    void *owner_data;            // for `admit` to show the handler something; never freed
 };
 
 struct http_route {

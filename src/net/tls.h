@@ -41,6 +41,7 @@ DEFINE_AUTO(tls_trust)
 struct ssl_st;
 struct ssl_st *tls_accept(const struct tls_identity *identity);
 struct ssl_st *tls_connect(const struct tls_trust *trust, const char *host);
+void tls_release(struct ssl_st *session);
 
 // Why the handshake or a later record failed.
 struct error *tls_failure(const struct ssl_st *session);

@@ -35,6 +35,8 @@ pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core)
+pkg_check_modules(evdns REQUIRED IMPORTED_TARGET libevent_extra)
+pkg_check_modules(openssl REQUIRED IMPORTED_TARGET libssl libcrypto)
 
 # A layer is a folder under src/. scripts/check-layers holds the includes to the same order.
 function(layer name)
@@ -50,10 +52,11 @@ layer(formats model)
 layer(decode model)
 layer(render model)
 layer(analysis decode PkgConfig::sqlite)
+layer(net PkgConfig::evdns base PkgConfig::openssl)
 layer(target base)
 layer(capture formats decode target supc++) # for its demangler
 layer(inspect formats target)
-layer(jobs inspect formats capture analysis render)
+layer(jobs net inspect formats capture analysis render)
 layer(monitor jobs)
 layer(cli jobs monitor)
 

@@ -1,6 +1,7 @@
 // What both sides share. tls_identity.c is the server's side, and tls_trust.c the client's.
 #include "net/tls.h"
 
+#include <errno.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
@@ -29,8 +30,9 @@ struct error *tls_failure(const SSL *session)
     error_destroy(err);
     const char *seen = SSL_get_app_data(session); // the certificate's SHA-256, from tls_trust.c
     if (verdict == X509_V_ERR_APPLICATION_VERIFICATION)
-        err = error_hint(error_create(ERROR_UNREACHABLE, "its certificate is not the pinned one: it has SHA-256 %s", seen),
-                         "a self-made certificate may change when its server restarts: see the server's log");
+        err = error_hint(
+            error_create(ERROR_UNREACHABLE, "its certificate is not the pinned one: it has SHA-256 %s", seen),
+            "a self-made certificate may change when its server restarts: see the server's log");
     else
         err = error_hint(error_create(ERROR_UNREACHABLE, "its certificate is not trusted: %s",
                                       X509_verify_cert_error_string(verdict)),

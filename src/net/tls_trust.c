@@ -2,6 +2,7 @@
 #include "net/tls.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -52,12 +53,16 @@ static struct error *take_pin(const char *text, struct digest_text *out)
     return NULL;
 }
 
-// A hashed folder is read a certificate at a time, where a bundle costs a megabyte or two. So it is taken if it is there.
+// A hashed folder is read a certificate at a time, where a bundle costs a megabyte or two. So it is taken if it is
+// there.
 static void trust_system(SSL_CTX *context)
 {
     static const char *const bundles[] = {
-        "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
-        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
+        "/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/ca-bundle.pem",
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+        "/etc/ssl/cert.pem",
     };
     const char *file = getenv("SSL_CERT_FILE"), *folder = getenv("SSL_CERT_DIR");
     if (file && *file)

@@ -32,4 +32,3 @@ if(CLRLENS_TESTS)
 endif()
 
 programs(fuzz fuzz ${CLRLENS_FUZZ} -fsanitize=fuzzer)
-add_custom_target(fuzzers DEPENDS ${fuzz_programs})

@@ -25,7 +25,7 @@ lint_c() {
     done
     ((${#sources[@]})) || return 0
     quietly cmake --preset release
-    check scripts/tidy "${sources[@]}"
+    check scripts/tidy ${full:+--deep} "${sources[@]}"
 }
 
 lint_python() {

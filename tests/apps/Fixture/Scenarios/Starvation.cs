@@ -9,6 +9,9 @@ sealed class Starvation : Scenario
     {
         ThreadPool.GetMinThreads(out int minimum, out _);
         int wanted = minimum + extra, running = 0, before = ThreadPool.ThreadCount;
+        // On a busy machine the pool would add one more thread after the count below was taken.
+        ThreadPool.GetMaxThreads(out _, out int ports);
+        ThreadPool.SetMaxThreads(wanted, ports);
         for (int i = 0; i < wanted; i++)
             ThreadPool.QueueUserWorkItem(_ =>
             {

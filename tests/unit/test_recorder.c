@@ -146,10 +146,12 @@ TEST(a_source_that_is_far_ahead_waits_for_the_other)
     recorder_attach(recorder, &ahead);
     recorder_attach(recorder, &behind);
     behind.settled_ns = 0;
-    for (ahead.settled_ns = 1; !ahead_paused; ahead.settled_ns++) {
+    ahead.settled_ns = 1;
+    while (!ahead_paused) {
         assert_true(ahead.settled_ns < 100000);
         add(recorder, (uint64_t)ahead.settled_ns);
         recorder_heard(recorder, &ahead);
+        ahead.settled_ns++;
     }
     assert_false(behind_paused);
     assert_int_equal(reader.events, 0);

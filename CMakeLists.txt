@@ -64,7 +64,7 @@ add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)
 
 # A link named dotnet-X acts as `clrlens X`.
-foreach(tool trace counters stack gcdump)
+foreach(tool trace counters stack gcdump dump)
     add_custom_command(TARGET clrlens POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink clrlens dotnet-${tool})
 endforeach()
 

@@ -143,6 +143,11 @@ struct error *output_commit(struct output *output)
     return NULL;
 }
 
+const char *output_plain_temporary(const struct output *output)
+{
+    return output->sink->gzip || output->sink->zip ? NULL : output->sink->temporary;
+}
+
 unsigned output_terminal_width(const struct output *output)
 {
     return file_terminal_width(output->sink->fd);

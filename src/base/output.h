@@ -35,6 +35,9 @@ static inline void output_pace(struct output *output)
 
 struct error *output_commit(struct output *output);
 
+// The file that output_commit will rename, for another program to fill. NULL for a stream or a compressed file.
+const char *output_plain_temporary(const struct output *output);
+
 // The columns of the terminal that shows this output, or 0 if there is none.
 unsigned output_terminal_width(const struct output *output);
 

@@ -1,10 +1,10 @@
 #include "capture/heap_cost.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/room.h"
 
 // Measured on heaps of 6 to 25 million small objects.
 enum {
@@ -15,37 +15,6 @@ enum {
 };
 
 enum { SMALLEST_BUFFER_MB = 8, USUAL_BUFFER_MB = 256, LARGEST_BUFFER_MB = 1 << 16 };
-
-// How much must be free, as a share of the limit.
-enum margin {
-    MARGIN_TO_BEGIN = 10, // the full collection needs room too, however little the walk does
-    MARGIN_TO_KEEP = 5,
-    MARGIN_TO_GO_ON = 2,
-};
-
-// Beyond this, a larger limit needs no larger margin.
-#define LARGEST_MARGIN_BASIS (10 * (uint64_t)GIB)
-
-static uint64_t margin(uint64_t limit, enum margin percent)
-{
-    return (MIN_OF(limit, LARGEST_MARGIN_BASIS) * percent + 99) / 100;
-}
-
-struct room {
-    uint64_t limit, free;
-    bool is_cgroups;
-};
-
-static struct room measure_room(const struct cgroup *cgroup)
-{
-    SCOPED(buffer) struct buffer text = {0};
-    const char *memory = procfs_read(AT_FDCWD, "/proc/meminfo", &text);
-    struct room machine = {procfs_number(memory, "MemTotal:") * KIB, procfs_number(memory, "MemAvailable:") * KIB};
-    if (!cgroup->memory_limit)
-        return machine;
-    struct room group = {cgroup->memory_limit, cgroup_memory_headroom(cgroup), true};
-    return machine.limit && machine.free < group.free ? machine : group;
-}
 
 // Whether the group that limits the target limits us too, as it does after `kubectl exec`.
 static bool is_ours_too(const struct cgroup *cgroup)
@@ -63,7 +32,7 @@ struct heap_cost heap_cost_estimate(const struct process *process, const struct 
     SCOPED(buffer) struct buffer text = {0};
     const char *status = process_read(process, "status", &text);
     uint64_t objects = (procfs_number(status, "RssAnon:") + procfs_number(status, "VmSwap:")) * KIB / BYTES_PER_OBJECT;
-    struct room room = measure_room(cgroup);
+    struct room room = room_measure(cgroup);
     struct heap_cost cost = {
         .resident_bytes = procfs_number(status, "VmRSS:") * KIB,
         .pause_ns = (int64_t)objects * PAUSE_NS_PER_OBJECT,
@@ -73,14 +42,14 @@ struct heap_cost heap_cost_estimate(const struct process *process, const struct 
         .is_cgroups_limit = room.is_cgroups,
         .free_bytes = room.free,
     };
-    uint64_t reserved = margin(room.limit, MARGIN_TO_KEEP) + cost.own_bytes;
+    uint64_t reserved = room_margin(room.limit, MARGIN_TO_KEEP) + cost.own_bytes;
     cost.spare_bytes = !room.limit ? UINT64_MAX : room.free - MIN_OF(room.free, reserved);
     return cost;
 }
 
 void heap_cost_fit(struct heap_cost *cost)
 {
-    uint64_t room = cost->free_bytes - MIN_OF(cost->free_bytes, margin(cost->limit_bytes, MARGIN_TO_KEEP));
+    uint64_t room = cost->free_bytes - MIN_OF(cost->free_bytes, room_margin(cost->limit_bytes, MARGIN_TO_KEEP));
     uint64_t least_buffer = SMALLEST_BUFFER_MB * MIB;
     if (cost->growth_bytes <= cost->spare_bytes || room < least_buffer + MIB)
         return;
@@ -94,7 +63,7 @@ void heap_cost_fit(struct heap_cost *cost)
 
 struct error *heap_cost_check(const struct heap_cost *cost)
 {
-    bool is_nearly_full = cost->is_cgroups_limit && cost->free_bytes <= margin(cost->limit_bytes, MARGIN_TO_BEGIN);
+    bool is_nearly_full = cost->is_cgroups_limit && cost->free_bytes <= room_margin(cost->limit_bytes, MARGIN_TO_BEGIN);
     if (cost->growth_bytes <= cost->spare_bytes && !is_nearly_full)
         return NULL;
     AUTO_FREE char *own =
@@ -122,6 +91,6 @@ uint32_t heap_cost_first_buffer_mb(const struct heap_cost *cost)
 
 bool heap_cost_is_critical(const struct cgroup *cgroup)
 {
-    struct room room = measure_room(cgroup);
-    return room.free < margin(room.limit, MARGIN_TO_GO_ON);
+    struct room room = room_measure(cgroup);
+    return room.free < room_margin(room.limit, MARGIN_TO_GO_ON);
 }

@@ -48,6 +48,12 @@ static const struct command gcdump_command = {
         },
 };
 
+static const struct command dump_command = {
+    .name = "dump",
+    .summary = "collect and analyse dumps, as dotnet-dump does",
+    .subcommands = (const struct command *const[]){&dump_collect_command, &ps_command, NULL},
+};
+
 const struct command clrlens_command = {
     .name = "clrlens",
     .summary = "record and explain what a .NET process is doing",
@@ -62,6 +68,7 @@ const struct command clrlens_command = {
             &counters_command,
             &stack_command,
             &gcdump_command,
+            &dump_command,
             NULL,
         },
     .details = "Start with:\n"

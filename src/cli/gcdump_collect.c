@@ -70,7 +70,7 @@ static char *choose_name(const struct collect_args *args, pid_t pid)
 }
 
 // The file comes first, so that one that cannot be written costs the process no pause. Its name goes to `paths`.
-static struct error *collect_one(struct gcdump_console *console, const struct collect_args *args, struct buffer *paths,
+static struct error *collect_one(struct series_console *console, const struct collect_args *args, struct buffer *paths,
                                  struct invocation *call)
 {
     AUTO_FREE char *path = choose_name(args, console->runtime->process.pid);
@@ -91,14 +91,14 @@ static struct error *collect_one(struct gcdump_console *console, const struct co
     return NULL;
 }
 
-static struct error *collect_series(struct gcdump_console *console, const struct collect_args *args,
+static struct error *collect_series(struct series_console *console, const struct collect_args *args,
                                     struct invocation *call)
 {
     SCOPED(buffer) struct buffer paths = {0};
     struct error *err = NULL;
     int64_t taken = 0;
     for (bool is_due = true; !err && is_due; taken += is_due && !err) {
-        err = gcdump_console_wait(console, &args->trigger.rounds, args->target.spec.timeout_ns, &is_due);
+        err = series_console_wait(console, &args->trigger.rounds, args->target.spec.timeout_ns, &is_due);
         if (is_due)
             err = collect_one(console, args, &paths, call);
     }
@@ -136,8 +136,8 @@ static struct error *run(void *arguments, struct invocation *call)
     args->snapshot.is_awaited = start_when.all.count > 0;
     TRY(check_series(args));
     TRY(target_args_resolve(&args->target, call, &spec));
-    SCOPED(gcdump_console) struct gcdump_console console = {0};
-    TRY(gcdump_console_init(&console, &spec));
+    SCOPED(series_console) struct series_console console = {0};
+    TRY(series_console_init(&console, &spec));
     return collect_series(&console, args, call);
 }
 

@@ -42,8 +42,8 @@ static struct error *get_graph(const struct report_args *args, const struct invo
         TRY(report_check_output(call->operands.items[0], &args->show));
         return heap_file_load(call->operands.items[0], out);
     }
-    SCOPED(gcdump_console) struct gcdump_console console = {0};
-    TRY(gcdump_console_init(&console, &spec));
+    SCOPED(series_console) struct series_console console = {0};
+    TRY(series_console_init(&console, &spec));
     return gcdump_console_take(&console, &args->snapshot, out);
 }
 

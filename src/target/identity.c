@@ -6,9 +6,13 @@
 
 bool identity_borrow(struct identity *identity, struct owner owner)
 {
+    return (errno == EACCES || errno == EPERM) && identity_assume(identity, owner);
+}
+
+bool identity_assume(struct identity *identity, struct owner owner)
+{
     int errnum = errno;
-    bool refused = errnum == EACCES || errnum == EPERM;
-    if (!refused || identity->borrowed || (owner.uid == geteuid() && owner.gid == getegid()))
+    if (identity->borrowed || (owner.uid == geteuid() && owner.gid == getegid()))
         return false;
     identity->borrowed = true;
     setfsgid(owner.gid);

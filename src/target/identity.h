@@ -22,4 +22,7 @@ struct identity {
 
 // Borrows if errno tells of a refusal, and we may. Returns whether another try is worthwhile. Both keep errno.
 bool identity_borrow(struct identity *identity, struct owner owner);
+
+// Borrows whatever errno says, as to create a file that has to be the owner's.
+bool identity_assume(struct identity *identity, struct owner owner);
 void identity_deinit(struct identity *identity);

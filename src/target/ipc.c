@@ -1,6 +1,7 @@
 #include "target/ipc.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/text.h"
 
@@ -8,6 +9,7 @@ static const char magic[14] = "DOTNET_IPC_V1";
 
 // The command set, then the command.
 enum command_code {
+    GENERATE_DUMP = 0x0101,
     STOP_TRACING = 0x0201,
     COLLECT_TRACING_2 = 0x0203,
     COLLECT_TRACING_4 = 0x0205,
@@ -120,6 +122,27 @@ void ipc_resume_runtime(struct buffer *out)
 void ipc_process_info(struct buffer *out)
 {
     begin(out, PROCESS_INFO_2);
+}
+
+struct error *ipc_generate_dump(struct buffer *out, const struct ipc_dump *dump, unsigned version)
+{
+    enum { FLAG_LOG = 1, FLAG_CRASH_REPORT = 4 };
+    if (*dump->path != '/' || strlen(dump->path) >= PATH_MAX || strchr(dump->path, '%'))
+        return error_create(ERROR_INPUT, "a runtime cannot write to %s", dump->path);
+    begin(out, GENERATE_DUMP + version - 1);
+    put_string(out, dump->path);
+    buffer_put_u32(out, dump->type);
+    buffer_put_u32(out, (dump->logs ? FLAG_LOG : 0) | (dump->reports_crash ? FLAG_CRASH_REPORT : 0));
+    end(out);
+    return NULL;
+}
+
+char *ipc_parse_dump_failure(struct cursor payload)
+{
+    struct buffer text = {0};
+    cursor_u32(&payload); // the HRESULT
+    text_put_utf16(&text, take_string(&payload));
+    return buffer_detach(&text);
 }
 
 size_t ipc_reply_size(const void *header)

@@ -41,6 +41,22 @@ void ipc_stop_tracing(struct buffer *out, uint64_t session_id);
 void ipc_resume_runtime(struct buffer *out);
 void ipc_process_info(struct buffer *out);
 
+enum dump_type { DUMP_MINI = 1, DUMP_HEAP, DUMP_TRIAGE, DUMP_FULL };
+
+struct ipc_dump {
+    const char *path; // as the runtime sees it: absolute, and without %, which it would take for a pattern
+    enum dump_type type;
+    bool logs;          // on the process's own console
+    bool reports_crash; // in PATH.crashreport.json: version 2
+};
+
+// .NET Core 3.1 knows version 1, .NET 6 version 2, and later ones version 3, which says why it failed.
+enum { IPC_DUMP_NEWEST = 3 };
+struct error *ipc_generate_dump(struct buffer *out, const struct ipc_dump *dump, unsigned version);
+
+// What a refusal's payload says about a dump, or "". The caller frees it.
+char *ipc_parse_dump_failure(struct cursor payload);
+
 bool ipc_starts_session(const struct buffer *message);
 
 // The size of the whole reply that starts with `header`, or 0 if that is not a header.

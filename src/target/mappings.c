@@ -42,6 +42,8 @@ struct mapping mapping_parse(char *line)
     mapping.start = strtoull(at, &at, 16);
     mapping.end = strtoull(at + (*at == '-'), NULL, 16);
     at = next_word(at);
+    mapping.readable = memchr(at, 'r', strcspn(at, " "));
+    mapping.writable = memchr(at, 'w', strcspn(at, " "));
     mapping.executable = memchr(at, 'x', strcspn(at, " "));
     at = next_word(at);
     mapping.file_offset = strtoull(at, NULL, 16);

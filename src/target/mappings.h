@@ -6,7 +6,7 @@
 
 struct mapping {
     uint64_t start, end, file_offset;
-    bool executable;
+    bool readable, writable, executable;
     const char *path; // or ""; lasts until the next step
 };
 

@@ -4,13 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "target/dotnet.h"
+#include "target/root.h"
 
 #define PREFIX "dotnet-diagnostic-"
 
@@ -26,17 +25,6 @@ static int open_our_folder(void)
     return open(folder_or_default(getenv("TMPDIR")), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-// A link inside a container means a path in that container.
-static int open_inside(int root, const char *path)
-{
-    struct open_how how = {.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int fd = *path == '/' ? (int)syscall(SYS_openat2, root, path, &how, sizeof how) : -1;
-    if (fd >= 0)
-        return fd;
-    AUTO_FREE char *relative = xasprintf("./%s", path);
-    return openat(root, relative, (int)how.flags);
-}
-
 // May leave `identity` borrowed, for a folder that only its owner can enter.
 static int open_its_folder(const struct process *process, struct identity *identity)
 {
@@ -45,8 +33,8 @@ static int open_its_folder(const struct process *process, struct identity *ident
     AUTO_CLOSE int root = process_open(process, *path == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
     if (root < 0)
         return -1;
-    int fd = open_inside(root, path);
-    return fd < 0 && identity_borrow(identity, process->owner) ? open_inside(root, path) : fd;
+    int fd = root_open(root, path, O_RDONLY | O_DIRECTORY);
+    return fd < 0 && identity_borrow(identity, process->owner) ? root_open(root, path, O_RDONLY | O_DIRECTORY) : fd;
 }
 
 // Returns 0 or an errno.

@@ -7,6 +7,9 @@ from pathlib import Path
 from support import machine
 from support.process import Process, children_of
 
+# What the runtime prints among the app's output while it writes a dump.
+_CREATEDUMP = ("[createdump]", "Gathering state", "Writing ", "Written ", "Dump successfully", "Target process")
+
 
 class App(Process):
     """A running Fixture. `pid` is the .NET process as we see it, also behind a wrapper."""
@@ -20,7 +23,9 @@ class App(Process):
 
     def answers(self):
         """Waits for the answer to a command that `send` has sent."""
-        return json.loads(self.read_line())
+        while (line := self.read_line()).startswith(_CREATEDUMP):
+            pass
+        return json.loads(line)
 
     def go(self):
         """Has the scenario do its work, and returns the planted answers."""

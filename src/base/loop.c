@@ -42,6 +42,11 @@ void loop_quit(struct loop *loop)
     event_base_loopbreak(loop->base);
 }
 
+struct event_base *loop_base(const struct loop *loop)
+{
+    return loop->base;
+}
+
 static void fire(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;

@@ -17,6 +17,9 @@ DEFINE_AUTO(loop)
 void loop_run(struct loop *loop);
 void loop_quit(struct loop *loop);
 
+// For libevent's own resolver.
+struct event_base *loop_base(const struct loop *loop);
+
 struct watch;
 typedef void watch_callback(void *context);
 

@@ -7,6 +7,7 @@ extern const struct command clrlens_command;
 extern const struct command counters_collect_command;
 extern const struct command counters_list_command;
 extern const struct command counters_monitor_command;
+extern const struct command monitor_generatekey_command;
 extern const struct command ps_command;
 extern const struct command gcdump_collect_command;
 extern const struct command gcdump_convert_command;

@@ -1,9 +1,11 @@
 // Who may use the API: the `Authentication` settings, and the verdict on each request.
 #pragma once
 #include "base/messenger.h"
+#include "monitor/settings/settings.h"
 #include "net/http_server.h"
 
-struct setting;
+// The members of `Authentication` and of `Kestrel`. What is read below has passed settings_check with them.
+extern const struct setting_spec auth_settings[], kestrel_settings[];
 
 enum auth_mode {
     AUTH_CONFIGURED,    // as the settings say; with none, every request is refused
@@ -15,6 +17,8 @@ struct auth;
 
 // AUTH_NONE warns through `messenger`, which also hears of refusals, a few a minute.
 struct error *auth_create(struct loop *loop, enum auth_mode mode, struct messenger messenger, struct auth **out);
+
+// After the server.
 void auth_destroy(struct auth *auth);
 DEFINE_AUTO(auth)
 

@@ -2,9 +2,11 @@
 #pragma once
 #include "base/loop.h"
 #include "base/messenger.h"
+#include "monitor/settings/settings.h"
 #include "net/fields.h"
 
-struct setting;
+// The members of `Egress`. What is read below has passed settings_check with them.
+extern const struct setting_spec egress_settings[];
 
 struct egress;
 struct egress *egress_create(struct loop *loop, struct messenger messenger);
@@ -40,7 +42,8 @@ struct delivery_observer {
     // An attempt failed, and the artifact waits in the spool for the next. `cause` is borrowed. May be NULL.
     void (*delayed)(void *context, const struct error *cause);
 
-    // It has arrived at `location`, or with `err`, which is taken over, it never will.
+    // It has arrived at `location`, or with `err`, which is taken over, it never will. The location may be a
+    // pre-signed address, so it is not for the log.
     void (*done)(void *context, struct error *err, const char *location);
     void *context;
 };

@@ -18,7 +18,7 @@ void http_response_deinit(struct http_response *response);
 
 // Only `trust` and `file.fd` are borrowed beyond http_call_start. A zero takes the default in brackets.
 struct http_call_options {
-    const char *method; // [GET]
+    const char *method; // [GET] not HEAD
     const char *url;
     const struct fields *headers;  // or NULL
     const char *bearer;            // a token for the Authorization header, or NULL
@@ -61,7 +61,3 @@ DEFINE_AUTO(http_call)
 // Runs `loop` until the call is done; `done` is not used. If something else quits the loop, the error's errnum is
 // EINTR.
 struct error *http_call_wait(struct loop *loop, const struct http_call_options *options, struct http_response *out);
-
-// A response that was not the hoped-for one as an error: its status, and the cause that a problem+json, S3 or Azure
-// body gives.
-struct error *http_response_error(const struct http_response *response);

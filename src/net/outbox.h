@@ -1,16 +1,17 @@
 // The upload spool: files that wait in a folder, across restarts, until their owner has sent them.
 //
-// Each file goes to a destination, which is only a name here. A destination's files are sent one at a time, oldest
-// first; after a failure it rests for 1 s, then twice as long each time up to a minute, and holds up no other. When the
-// files outgrow the bound, the oldest are dropped with a warning.
+// Each file goes to a destination, which is only a name here. A destination's files are sent one at a time: the least
+// tried first, then the oldest. After a failure it rests for 1 s, then twice as long each time up to a minute or until
+// a new file comes, and holds up no other. When the files that wait outgrow the bound, the oldest are dropped with a
+// warning. The newest is always tried once, even if it alone is larger than the bound.
 #pragma once
 #include "base/loop.h"
 #include "base/messenger.h"
 #include "net/fields.h"
 
 struct parcel {
-    const char *id;
-    const char *destination;
+    char *id;
+    char *destination;
     struct fields notes; // the owner's; they are stored, so no secrets
     int64_t size;
     int fd; // open while it is being sent
@@ -30,7 +31,7 @@ struct outbox_options {
     void *context;
 };
 
-// What an earlier run left is sent once the loop runs.
+// What an earlier run left is sent once the loop runs. If another process has the folder, errnum is EWOULDBLOCK.
 struct outbox;
 struct error *outbox_open(struct loop *loop, const struct outbox_options *options, struct outbox **out);
 
@@ -42,8 +43,9 @@ DEFINE_AUTO(outbox)
 // removes a file that was never added.
 char *outbox_draft_path(const struct outbox *outbox);
 
-// Moves the file at `path`, from outbox_draft_path, into the queue, durably. A file that alone is larger than the bound
-// is tried once. `out` may be NULL; the parcel lasts until it is sent, dropped or withdrawn.
+// Moves the file at `path`, from outbox_draft_path, into the queue, or removes it. One of up to 64 MiB is on
+// the disk by then, and a larger one on its way. `out` may be NULL; the parcel lasts until it is sent, dropped or
+// withdrawn.
 struct error *outbox_add(struct outbox *outbox, const char *path, const char *destination, const struct fields *notes,
                          struct parcel **out);
 
@@ -57,3 +59,5 @@ void outbox_withdraw(struct outbox *outbox, struct parcel *parcel);
 
 // Ends every rest, as when settings have changed or the other side is known to be back.
 void outbox_retry_now(struct outbox *outbox);
+
+void outbox_set_bound(struct outbox *outbox, int64_t max_bytes);

@@ -13,7 +13,7 @@ struct folder_settings {
 };
 
 struct s3_settings {
-    const char *bucket;
+    const char *bucket;                     // made if need be
     const char *prefix;                     // a folder within it
     const char *endpoint;                   // else AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL, Amazon's for the region
     const char *region;                     // else AWS_REGION, AWS_DEFAULT_REGION, us-east-1
@@ -55,7 +55,7 @@ struct store_object {
 };
 
 // Called once, from the loop. Takes over `err`, whose errnum is ENOENT for an object that is not there. `location` says
-// where a put object is. It may destroy the transfer.
+// where a put object is; its query, if it has one, is a secret. It may destroy the transfer.
 typedef void transfer_done(void *context, struct error *err, const char *location);
 
 // `fd` is a regular file, read or written from its start; the transfer uses a duplicate of it. A put is durable when it

@@ -172,6 +172,17 @@ struct error *setting_error(const struct setting *setting, const char *format, .
     return error_create(ERROR_INPUT, "%s (from %s): %s", path, setting->source, cause);
 }
 
+struct error *setting_blame(const struct setting *setting, struct error *cause)
+{
+    if (!cause)
+        return NULL;
+    AUTO_FREE char *path = setting_path(setting);
+    cause = setting->source ? error_wrap(cause, "%s (from %s)", path, setting->source) : error_wrap(cause, "%s", path);
+    if (cause->kind != ERROR_UNSUPPORTED)
+        cause->kind = ERROR_INPUT;
+    return cause;
+}
+
 void setting_put_json(const struct setting *setting, struct json *json)
 {
     if (setting && setting->value && !setting->children) {

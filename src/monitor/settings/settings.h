@@ -70,6 +70,9 @@ char *setting_path(const struct setting *setting);
 MUST_USE struct error *setting_error(const struct setting *setting, const char *format, ...) PRINTF(2, 3)
     __attribute__((returns_nonnull));
 
+// The same opening for an error that is there already, and is taken over. NULL stays NULL.
+MUST_USE struct error *setting_blame(const struct setting *setting, struct error *cause);
+
 // On one line, with every value and with lists as objects. Equal settings give equal text.
 void setting_put_json(const struct setting *setting, struct json *json);
 

@@ -41,7 +41,7 @@ pkg_check_modules(openssl REQUIRED IMPORTED_TARGET libssl libcrypto)
 # A layer is a folder under src/. scripts/check-layers holds the includes to the same order.
 function(layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
-    list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
@@ -55,10 +55,19 @@ layer(analysis decode PkgConfig::sqlite)
 layer(net PkgConfig::evdns base PkgConfig::openssl)
 layer(target base)
 layer(capture formats decode target supc++) # for its demangler
-layer(inspect formats target)
+layer(inspect formats target pthread)
 layer(jobs net inspect formats capture analysis render)
 layer(monitor jobs)
 layer(cli jobs monitor)
+
+# The helper that runs a runtime's data access library is a program without a C library, and clrlens carries it inside.
+add_library(dac_helper MODULE src/inspect/dac/main.c)
+set_target_properties(dac_helper PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra;-Werror;-fno-stack-protector;-U_FORTIFY_SOURCE;-U_FILE_OFFSET_BITS"
+                                            LINK_OPTIONS "-nostdlib;-s;-Wl,-e,_start;-Wl,-z,noexecstack")
+set(helper_image ${CMAKE_BINARY_DIR}/libdac_helper.so)
+set_source_files_properties(src/inspect/dac/helper.c PROPERTIES OBJECT_DEPENDS ${helper_image}
+                                                                COMPILE_DEFINITIONS HELPER_IMAGE="${helper_image}")
+add_dependencies(inspect dac_helper)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)

@@ -33,6 +33,7 @@ struct clr_type {
     const char *module_path; // or ""
     uint32_t base_size, component_size;
     bool has_references, is_free, is_string, is_array;
+    bool has_dynamic_statics; // they are not kept with its module's
 };
 
 // NULL if that is no method table.
@@ -52,6 +53,7 @@ struct clr_field {
     uint32_t token;
     uint32_t offset; // of an instance field: from the start of the data, which is 8 bytes into an object
     bool is_static, is_thread_static; // a thread static is both
+    bool is_in_image;                 // a static whose value is part of its assembly
 };
 
 // Those of its base classes first, and within a class in the runtime's order, statics included.

@@ -3,6 +3,8 @@
 // A source adds objects, roots and dependent handles, and then seals the graph. That gives each distinct root, such as
 // one static field, a node of its own behind the objects, so that an analysis meets nothing but nodes and edges.
 #pragma once
+#include "base/buffer.h"
+#include "base/cursor.h"
 #include "base/interner.h"
 #include "model/report.h"
 
@@ -70,6 +72,16 @@ struct heap_origin {
 // A notice with this code means that objects or references are missing.
 #define WARNING_INCOMPLETE "incomplete"
 
+// What a source that has the objects' contents can tell about them, by address. It is slow, so ask only for what is
+// shown. The functions are NULL for any other source.
+struct heap_contents {
+    void *context;
+    // Appends the field of `from` that refers to `to`, if there is one.
+    bool (*put_field)(void *context, uint64_t from, uint64_t to, struct buffer *out);
+    // A string's text, which lasts until the next call.
+    struct utf16 (*read_string)(void *context, uint64_t address);
+};
+
 struct heap_graph {
     uint32_t node_count; // with node 0
     uint32_t first_root; // once sealed: the objects are 1 up to here, and the roots follow in the order of their kinds
@@ -87,6 +99,7 @@ struct heap_graph {
     ARRAY(struct heap_link) dependents; // the edges that are dependent handles, from key to value
 
     struct heap_origin origin;
+    struct heap_contents contents;
     ARRAY(struct warning) notices; // what every report on this heap must say
     struct arena arena;
 

@@ -15,7 +15,10 @@ void process_state_destroy(struct process_state *state)
     array_deinit(&state->locks);
     array_deinit(&state->deadlocks);
     array_deinit(&state->chains);
+    array_deinit(&state->census);
     array_deinit(&state->notices);
+    interner_deinit(&state->names);
+    method_table_deinit(&state->methods);
     arena_deinit(&state->arena);
     free(state);
 }

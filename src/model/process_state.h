@@ -2,6 +2,7 @@
 //
 // It owns all its text, and outlives the dump or process that it came from. Addresses are the process's.
 #pragma once
+#include "model/heap_graph.h"
 #include "model/method.h"
 #include "model/report.h"
 
@@ -12,6 +13,7 @@ enum state_part {
     STATE_THIN_LOCKS = 1 << 2, // also those that are held and were never contended. Implies locks, and walks the heap
     STATE_ASYNC = 1 << 3,      // walks the heap
     STATE_POOL = 1 << 4,
+    STATE_CENSUS = 1 << 5, // walks the heap
 };
 
 struct stack_frame {
@@ -92,6 +94,7 @@ struct async_step {
     int32_t state;        // the await at which it stands, from 0; -1 while it runs
     uint32_t task_flags;
     const char *awaiter; // the type of what it awaits with, or ""
+    const char *awaited; // and of the task or source behind that, or ""
     uint32_t depth;      // 0 for the first step; a step is awaited by those right behind it that are one deeper
 };
 
@@ -107,6 +110,13 @@ struct pool_state {
     int32_t cpu_percent;
     int32_t workers, running, idle, retired, min_workers, max_workers;
     int64_t queued; // work items, in the global queue and the workers' own
+};
+
+// The objects of one type that are on the heap, dead or alive.
+struct type_count {
+    const char *name, *module; // as a heap graph has them
+    uint64_t count, bytes;
+    uint64_t by_generation[HEAP_NO_GENERATION]; // bytes
 };
 
 struct process_facts {
@@ -137,9 +147,13 @@ struct process_state {
 
     ARRAY(struct async_chain) chains; // by the address of their first step
     struct pool_state pool;
+    ARRAY(struct type_count) census;
+    uint64_t free_bytes; // between the objects
 
     ARRAY(struct warning) notices; // what every report on this state must say
     struct arena arena;
+    struct interner names; // for text that is repeated
+    struct method_table methods;
 };
 
 struct process_state *process_state_create(void);

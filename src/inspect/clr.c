@@ -1,0 +1,204 @@
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "inspect/dump_space.h"
+#include "inspect/internal.h"
+
+struct clr *clr_create(void)
+{
+    struct clr *clr = NEW(struct clr);
+    *clr = (struct clr){.kept = KEEP_HEAP, .root = -1};
+    return clr;
+}
+
+void clr_forget(struct clr *clr)
+{
+    struct knowledge *known = &clr->known;
+    arena_deinit(&known->arena);
+    map_deinit(&known->types);
+    map_deinit(&known->modules);
+    map_deinit(&known->shapes);
+    map_deinit(&known->methods);
+    map_deinit(&known->code);
+    map_deinit(&known->static_names);
+    array_deinit(&known->module_list);
+    array_deinit(&known->threads);
+    array_deinit(&known->sync_blocks);
+    array_deinit(&known->heap.heaps);
+    array_deinit(&known->heap.segments);
+    array_deinit(&known->stretches);
+    array_deinit(&known->shape_list);
+    array_deinit(&known->census);
+    array_deinit(&known->statics);
+    array_deinit(&known->handles);
+    array_deinit(&known->roots);
+    heap_graph_destroy(known->graph);
+    heap_index_deinit(&known->index);
+    free(known->marks);
+    buffer_deinit(&known->text);
+    *known = (struct knowledge){0};
+}
+
+void clr_destroy(struct clr *clr)
+{
+    if (!clr)
+        return;
+    clr_forget(clr);
+    dac_destroy(clr->dac);
+    install_deinit(&clr->install);
+    runtime_identity_deinit(&clr->identity);
+    space_destroy(clr->space);
+    file_close(&clr->root);
+    process_deinit(&clr->process);
+    map_deinit(&clr->thread_names);
+    array_deinit(&clr->notices);
+    array_deinit(&clr->images);
+    arena_deinit(&clr->arena);
+    free(clr);
+}
+
+void clr_notice(struct clr *clr, const char *code, const char *format, ...)
+{
+    array_each (notice, &clr->notices)
+        if (text_equal(notice->code, code))
+            return;
+    va_list arguments;
+    va_start(arguments, format);
+    *array_push(&clr->notices) = (struct warning){code, arena_vprintf(&clr->arena, format, arguments)};
+    va_end(arguments);
+}
+
+struct error *clr_start(struct clr *clr, const char *root_name, const char *dac)
+{
+    bool is_dump = !clr->facts.is_live;
+    if (is_dump)
+        dump_space_use_files(clr->space, clr->root, NULL, NULL);
+    TRY(runtime_identity_init(&clr->identity, clr->space));
+    TRY(install_find(&clr->identity, &(struct install_search){dac, clr->root, root_name}, &clr->install));
+    if (is_dump)
+        dump_space_use_files(clr->space, clr->root, clr->identity.folder, clr->install.folder);
+    if (clr->install.is_unverified)
+        clr_notice(clr, "unverified-library",
+                   "nothing tells whether the " DAC_FILE " in %s is of the process's build. If it is not, answers may be wrong",
+                   clr->install.folder);
+    clr->facts.pid = clr->space->core.pid;
+    clr->facts.command = clr->space->core.command;
+    clr->facts.runtime_version = clr->install.version;
+    return dac_start(clr->space, clr->identity.base, &clr->install, &clr->dac);
+}
+
+static void find_signal(struct clr *clr)
+{
+    const struct core_thread *chosen = clr->space->core.threads.items;
+    array_each (thread, &clr->space->core.threads)
+        chosen = thread->signal && !chosen->signal ? thread : chosen;
+    clr->facts.signal = chosen->signal;
+    clr->facts.signal_thread = chosen->id;
+}
+
+static struct error *open_dump(struct clr *clr, struct input *input, const char *path, const struct clr_options *options)
+{
+    TRY(dump_space_open(input, path, &clr->space));
+    const struct core *core = &clr->space->core;
+    if (core->whole_size > core->size)
+        return core_cut_error(core); // the stacks and the runtime's own data come last
+    find_signal(clr);
+    TRY(clr_start(clr, options->sysroot, options->dac));
+
+    struct sos_gc gc;
+    if (dac_get(clr->dac, SOS_GC_DATA, &gc, sizeof gc) && !gc.is_valid)
+        clr_notice(clr, WARNING_DURING_GC,
+                   "the dump was taken during a garbage collection, while objects were moving: what it says of the "
+                   "heap may be wrong. Take another");
+    return clr_failure(clr);
+}
+
+struct error *clr_open_input(struct input *input, const char *path, const struct clr_options *options, struct clr **out)
+{
+    AUTO(clr) struct clr *clr = clr_create();
+    if (options->sysroot && (clr->root = open(options->sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return error_errno(ERROR_INPUT, errno, "cannot open the folder %s of --sysroot", options->sysroot);
+    TRY(error_wrap(open_dump(clr, input, path, options), "cannot read the dump %s%s", text_equal(path, "-") ? "on " : "", input_name(input)));
+    *out = STEAL(clr);
+    return NULL;
+}
+
+struct error *clr_open_dump(const char *path, const struct clr_options *options, struct clr **out)
+{
+    AUTO(input) struct input *input = NULL;
+    TRY(input_open(path, &input));
+    return clr_open_input(input, path, options, out);
+}
+
+struct error *clr_failure(const struct clr *clr)
+{
+    if (!dac_failure(clr->dac))
+        return NULL;
+    return error_hint(error_create(ERROR_PARTIAL, "the helper that runs the runtime's " DAC_FILE " %s", dac_failure(clr->dac)),
+                      clr->facts.is_live ? "try again, or take a dump" : "the dump may be damaged there; other commands may still work");
+}
+
+struct error *clr_check(struct clr *clr)
+{
+    struct error *err = clr_failure(clr);
+    if (!err)
+        return NULL;
+    clr_forget(clr);
+    struct dac *fresh = NULL;
+    AUTO(error) struct error *still = dac_start(clr->space, clr->identity.base, &clr->install, &fresh);
+    if (fresh) {
+        dac_destroy(clr->dac);
+        clr->dac = fresh;
+    }
+    return err;
+}
+
+const struct process_facts *clr_facts(const struct clr *clr)
+{
+    return &clr->facts;
+}
+
+const struct warning *clr_notices(const struct clr *clr, size_t *out_count)
+{
+    *out_count = clr->notices.count;
+    return clr->notices.items;
+}
+
+bool clr_read(struct clr *clr, uint64_t address, void *out, size_t size)
+{
+    return space_read(clr->space, address, out, size);
+}
+
+uint64_t clr_read_word(struct clr *clr, uint64_t address)
+{
+    uint64_t word;
+    return clr_read(clr, address, &word, sizeof word) ? word : 0;
+}
+
+// An assembly may be mapped twice, flat and as an image. Its size is that of the first run of its mappings.
+const struct clr_image *clr_images(struct clr *clr, size_t *out_count)
+{
+    SCOPED(interner) struct interner paths = {0};
+    const char *previous = "";
+    bool is_first_run = false, is_listed = clr->images.count;
+    for (size_t i = 0; !is_listed && i < clr->space->core.mappings.count; i++) {
+        const struct core_mapping *mapping = &clr->space->core.mappings.items[i];
+        uint32_t limit = interner_limit(&paths);
+        is_first_run &= text_equal(mapping->path, previous);
+        previous = mapping->path;
+        if (!text_starts_with(mapping->path, "/memfd:") && interner_add_text(&paths, mapping->path) == limit) {
+            uint8_t head[SPACE_PAGE] = {0};
+            bool is_managed = text_has_extension(mapping->path, ".dll");
+            clr_read(clr, mapping->start, head, is_managed || mapping->file_offset ? 0 : sizeof head);
+            *array_push(&clr->images) = (struct clr_image){mapping->path, mapping->start, 0, is_managed,
+                                                           arena_strdup(&clr->arena, elf_build_id(cursor_over(head, sizeof head)).hex)};
+            is_first_run = true;
+        }
+        if (is_first_run)
+            clr->images.items[clr->images.count - 1].size = mapping->end - clr->images.items[clr->images.count - 1].base;
+    }
+    *out_count = clr->images.count;
+    return clr->images.items;
+}

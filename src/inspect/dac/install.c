@@ -1,0 +1,342 @@
+#include "inspect/dac/install.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define RUNTIME_FILE "libcoreclr.so"
+#define FRAMEWORK_FOLDER "/shared/Microsoft.NETCore.App/"
+#define LIBRARY_LIMIT ((size_t)256 * MIB)
+
+static char *folder_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
+}
+
+static struct build_id build_id_at(struct space *space, uint64_t base)
+{
+    uint8_t head[SPACE_PAGE];
+    space_read(space, base, head, sizeof head);
+    return elf_build_id(cursor_over(head, sizeof head));
+}
+
+// Each of the runtime's libraries has a line "@(#)Version 8.0.1525.16413 @Commit: 50c4...".
+struct stamp {
+    char text[128];
+};
+
+static struct stamp stamp_in(const void *bytes, size_t size)
+{
+    static const char mark[] = "@(#)Version ";
+    struct stamp stamp = {0};
+    const char *at = size ? memmem(bytes, size, mark, strlen(mark)) : NULL, *end = (const char *)bytes + size;
+    for (size_t i = 0; at && at + strlen(mark) + i < end && i + 1 < sizeof stamp.text && isprint((unsigned char)at[strlen(mark) + i]); i++)
+        stamp.text[i] = at[strlen(mark) + i];
+    return stamp;
+}
+
+// A stamp's third number is the patch and then the year. .NET Core 3 calls itself 4.700.
+static char *version_of_stamp(struct stamp stamp)
+{
+    char *rest;
+    long major = strtol(stamp.text, &rest, 10), minor = *rest == '.' ? strtol(rest + 1, &rest, 10) : 0;
+    long build = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    return !major ? xstrdup("") : major == 4 ? xstrdup("3.1") : xasprintf("%ld.%ld.%ld", major, minor, build / 100);
+}
+
+// Calls back with the memory of one file until that gives an answer.
+static bool search_image(struct space *space, const char *path,
+                         bool (*look)(struct runtime_identity *identity, struct cursor bytes),
+                         struct runtime_identity *identity)
+{
+    array_each (mapping, &space->core.mappings) {
+        if (!text_equal(mapping->path, path) || mapping->end - mapping->start > MIB)
+            continue; // what is wanted lies in the small mapping of its data
+        AUTO_FREE uint8_t *bytes = xmalloc(mapping->end - mapping->start);
+        space_read(space, mapping->start, bytes, mapping->end - mapping->start);
+        if (look(identity, cursor_over(bytes, mapping->end - mapping->start)))
+            return true;
+    }
+    return false;
+}
+
+static bool look_for_version(struct runtime_identity *identity, struct cursor bytes)
+{
+    free(identity->version);
+    identity->version = version_of_stamp(stamp_in(bytes.at, cursor_left(&bytes)));
+    return *identity->version;
+}
+
+// The runtime's RuntimeInfo: a signature, a version, then three ids of 24 bytes that each begin with their length.
+static bool look_for_single_file(struct runtime_identity *identity, struct cursor bytes)
+{
+    static const char signature[] = "DotNetRuntimeInfo\0\0";
+    const uint8_t *info = memmem(bytes.at, cursor_left(&bytes), signature, sizeof signature);
+    struct cursor c = cursor_over(info, info ? (size_t)(bytes.end - info) : 0);
+    cursor_skip(&c, sizeof signature);
+    uint32_t layout = cursor_u32(&c);
+    cursor_skip(&c, 24);
+    const uint8_t *id = cursor_take(&c, 48);
+    if (c.overrun || !id || !layout || layout > 9 || id[0] >= 24)
+        return false;
+    for (size_t i = 0; i < id[0]; i++)
+        snprintf(identity->dac_build_id.hex + 2 * i, 3, "%02x", id[1 + i]);
+    uint32_t major = cursor_u32(&c), minor = cursor_u32(&c), build = cursor_u32(&c);
+    identity->version = layout > 1 ? xasprintf("%u.%u.%u", major, minor, build / 100) : NULL;
+    return true;
+}
+
+static const struct core_mapping *find_runtime(struct space *space, struct runtime_identity *identity)
+{
+    array_each (mapping, &space->core.mappings)
+        if (text_starts_with(text_basename(mapping->path), RUNTIME_FILE))
+            return mapping;
+    array_each (mapping, &space->core.mappings) {
+        bool is_first = mapping == space->core.mappings.items || !text_equal(mapping[-1].path, mapping->path);
+        if (is_first && !mapping->file_offset && !strstr(mapping->path, ".so") && *build_id_at(space, mapping->start).hex)
+            return search_image(space, mapping->path, look_for_single_file, identity) ? mapping : NULL; // the program
+    }
+    return NULL;
+}
+
+struct error *runtime_identity_init(struct runtime_identity *identity, struct space *space)
+{
+    *identity = (struct runtime_identity){0};
+    const struct core_mapping *runtime = find_runtime(space, identity);
+    if (!runtime)
+        return error_hint(error_create(ERROR_INPUT, "it is not of a .NET process: `%s` had not loaded " RUNTIME_FILE,
+                                       space->core.command),
+                          "a native program, or one compiled with Native AOT, is for gdb or lldb");
+    identity->base = runtime->start;
+    identity->path = mapped_path(runtime->path);
+    identity->folder = folder_of(identity->path);
+    identity->build_id = build_id_at(space, runtime->start);
+    array_each (mapping, &space->core.mappings)
+        identity->is_musl |= text_starts_with(text_basename(mapping->path), "ld-musl-");
+
+    if (!identity->version && strstr(identity->folder, FRAMEWORK_FOLDER))
+        identity->version = xstrdup(text_basename(identity->folder));
+    if (!identity->version && !search_image(space, runtime->path, look_for_version, identity) && !identity->version)
+        identity->version = xstrdup("");
+    return NULL;
+}
+
+void runtime_identity_deinit(struct runtime_identity *identity)
+{
+    free(identity->path);
+    free(identity->folder);
+    free(identity->version);
+}
+
+static bool load(int root, const char *folder, const char *name, size_t limit, struct buffer *out)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+    AUTO_CLOSE int fd = root_open_file(root, path);
+    struct stat status;
+    out->size = 0;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return false;
+    size_t size = MIN_OF((size_t)status.st_size, limit);
+    ssize_t got = pread(fd, buffer_reserve(out, size), size, 0);
+    out->size = got > 0 ? (size_t)got : 0;
+    return got > 0;
+}
+
+enum fit { FIT_ABSENT, FIT_WRONG, FIT_UNKNOWN, FIT_RIGHT };
+
+// The process's build id leads to its libcoreclr.so, and that file's stamp to the library.
+static enum fit examine(const struct runtime_identity *identity, int root, const char *folder, const char *name,
+                        struct buffer *library)
+{
+    SCOPED(buffer) struct buffer runtime = {0};
+    if (!load(root, folder, name, SPACE_PAGE, library))
+        return FIT_ABSENT;
+    if (*identity->dac_build_id.hex) {
+        bool fits = text_equal(elf_build_id(cursor_over(library->data, library->size)).hex, identity->dac_build_id.hex);
+        return fits && load(root, folder, name, LIBRARY_LIMIT, library) ? FIT_RIGHT : FIT_WRONG;
+    }
+    bool can_compare = *identity->build_id.hex && load(root, folder, RUNTIME_FILE, SPACE_PAGE, &runtime);
+    if (can_compare && !text_equal(elf_build_id(cursor_over(runtime.data, runtime.size)).hex, identity->build_id.hex))
+        return FIT_WRONG;
+    load(root, folder, name, LIBRARY_LIMIT, library);
+    struct stamp stamp = stamp_in(library->data, library->size);
+    if (can_compare && load(root, folder, RUNTIME_FILE, LIBRARY_LIMIT, &runtime))
+        return text_equal(stamp.text, stamp_in(runtime.data, runtime.size).text) ? FIT_RIGHT : FIT_WRONG;
+    AUTO_FREE char *version = version_of_stamp(stamp);
+    size_t size = strlen(version);
+    bool differs = size && *identity->version && (strncmp(identity->version, version, size) != 0 || isdigit((unsigned char)identity->version[size]));
+    return differs ? FIT_WRONG : FIT_UNKNOWN;
+}
+
+// Whether only root and we can change what `path` leads to.
+static bool is_safe(const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    for (char *end = real ? real + strlen(real) : NULL; end; end = strrchr(real, '/')) {
+        *end = '\0';
+        struct stat status;
+        if (stat(*real ? real : "/", &status) < 0 || (status.st_uid != 0 && status.st_uid != geteuid()))
+            return false;
+        bool is_shared = status.st_mode & S_IWOTH || (status.st_mode & S_IWGRP && status.st_gid != 0 && status.st_gid != getegid());
+        if (is_shared && !(S_ISDIR(status.st_mode) && status.st_mode & S_ISVTX))
+            return false;
+    }
+    return real;
+}
+
+static void add_root_on_path(struct interner *roots)
+{
+    AUTO_FREE char *search = xstrdup(getenv("PATH") ? getenv("PATH") : "");
+    for (char *rest = search, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *host = xasprintf("%s/dotnet", folder), *real = *folder == '/' ? realpath(host, NULL) : NULL;
+        AUTO_FREE char *root = real ? folder_of(real) : NULL;
+        interner_add_text(roots, root ? root : "");
+    }
+}
+
+static void list_installs(struct interner *out)
+{
+    static const char *const usual[] = {"/usr/share/dotnet", "/usr/lib/dotnet", "/usr/lib64/dotnet",
+                                        "/usr/local/share/dotnet", "/opt/dotnet", "/snap/dotnet-sdk/current"};
+    SCOPED(interner) struct interner roots = {0};
+    SCOPED(buffer) struct buffer text = {0};
+    interner_add_text(&roots, getenv("DOTNET_ROOT") ? getenv("DOTNET_ROOT") : "");
+    add_root_on_path(&roots);
+    if (!file_read_whole("/etc/dotnet/install_location", 4096, &text) && *buffer_text(&text))
+        interner_add_text(&roots, text_trim(text.data));
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        interner_add_text(&roots, usual[i]);
+    AUTO_FREE char *home = getenv("HOME") ? xasprintf("%s/.dotnet", getenv("HOME")) : NULL;
+    interner_add_text(&roots, home ? home : "");
+    for (uint32_t id = 1; id < interner_limit(&roots); id++) {
+        AUTO_FREE char *folder = xasprintf("%s" FRAMEWORK_FOLDER, interner_text(&roots, id));
+        SCOPED(interner) struct interner versions = {0};
+        error_destroy(file_list_folder(folder, &versions));
+        for (uint32_t version = 1; version < interner_limit(&versions); version++) {
+            AUTO_FREE char *path = xasprintf("%s%s", folder, interner_text(&versions, version));
+            interner_add_text(out, path);
+        }
+    }
+}
+
+static char *describe(const struct runtime_identity *identity)
+{
+    return xasprintf(".NET %s for linux%s-x64 (%s), build id %s", *identity->version ? identity->version : "of an unknown version",
+                     identity->is_musl ? "-musl" : "", identity->is_musl ? "musl" : "glibc",
+                     *identity->build_id.hex ? identity->build_id.hex : "unknown");
+}
+
+static struct error *explain_how_to_get(struct error *err, const struct runtime_identity *identity)
+{
+    if (*identity->dac_build_id.hex)
+        return error_hint(err, "a single-file app does not ship it: take it from that runtime's install or its NuGet "
+                               "package Microsoft.NETCore.App.Runtime, and name it with --dac");
+    return error_hint(err, "unpack the app's image and name that folder with --sysroot: `mkdir root && docker export "
+                           "$(docker create IMAGE) | tar -xC root`. `clrlens dump collect --bundle` saves the same files");
+}
+
+static struct error *mismatch(const struct runtime_identity *identity, const char *folder)
+{
+    AUTO_FREE char *wanted = describe(identity);
+    return explain_how_to_get(
+        error_create(ERROR_INPUT, "the " DAC_FILE " in %s is of another build than the process's %s", folder, wanted), identity);
+}
+
+static struct error *find_named(const struct runtime_identity *identity, const char *named, struct install *out)
+{
+    bool is_folder = file_is_folder(named);
+    out->folder = is_folder ? xstrdup(named) : folder_of(named);
+    const char *name = is_folder ? DAC_FILE : text_basename(named);
+    enum fit fit = examine(identity, -1, out->folder, name, &out->library);
+    AUTO_FREE char *path = xasprintf("%s/%s", out->folder, name);
+    out->is_unverified = fit == FIT_UNKNOWN;
+    out->is_our_own = out->root < 0 && is_safe(path);
+    if (fit == FIT_ABSENT)
+        return error_hint(error_create(ERROR_INPUT, "cannot read %s", path), "--dac names " DAC_FILE " or its folder");
+    return fit == FIT_WRONG ? mismatch(identity, out->folder) : NULL;
+}
+
+// `*unsafe` becomes the folder of one that fits, and that another user could have changed.
+static bool find_installed(const struct runtime_identity *identity, struct install *out, char **unsafe)
+{
+    SCOPED(interner) struct interner folders = {0};
+    list_installs(&folders);
+    for (uint32_t id = 1; id < interner_limit(&folders); id++) {
+        const char *folder = interner_text(&folders, id);
+        AUTO_FREE char *path = xasprintf("%s/" DAC_FILE, folder);
+        if (examine(identity, -1, folder, DAC_FILE, &out->library) != FIT_RIGHT)
+            continue;
+        if (is_safe(path)) {
+            *out = (struct install){out->library, xstrdup(folder), .root = -1, .is_our_own = true};
+            return true;
+        }
+        if (!*unsafe)
+            *unsafe = xstrdup(folder);
+    }
+    return false;
+}
+
+static struct error *not_found(const struct runtime_identity *identity, const struct install_search *search,
+                               const char *unsafe)
+{
+    SCOPED(buffer) struct buffer text = {0};
+    AUTO_FREE char *wanted = describe(identity);
+    struct error *err = error_create(ERROR_INPUT, "it needs " DAC_FILE " of %s, which is in no trusted install%s%s%s", wanted,
+                                     search->root < 0 ? "" : ", nor in ", search->root < 0 ? "" : search->root_name,
+                                     search->root < 0 ? "" : identity->folder);
+    if (!unsafe && examine(identity, -1, identity->folder, DAC_FILE, &text) != FIT_RIGHT)
+        return explain_how_to_get(err, identity);
+    text.size = 0;
+    text_put_shell_word(&text, unsafe ? unsafe : identity->folder);
+    return error_hint(err, "this machine has one %s. If you trust it, add --dac %s",
+                      unsafe ? "that other users can change" : "where the dump says, but a dump cannot vouch for code",
+                      buffer_text(&text));
+}
+
+static bool is_our_root(int root)
+{
+    struct stat theirs, ours;
+    return fstat(root, &theirs) == 0 && stat("/", &ours) == 0 && theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+}
+
+static struct error *find(const struct runtime_identity *identity, const struct install_search *search, struct install *out)
+{
+    if (search->named)
+        return find_named(identity, search->named, out);
+    enum fit fit = search->root < 0 ? FIT_ABSENT : examine(identity, search->root, identity->folder, DAC_FILE, &out->library);
+    AUTO_FREE char *folder = fit ? xasprintf("%s%s", search->root_name, identity->folder) : NULL, *unsafe = NULL;
+    if (fit >= FIT_UNKNOWN) {
+        AUTO_FREE char *path = xasprintf("%s/" DAC_FILE, identity->folder);
+        out->folder = STEAL(folder);
+        out->is_unverified = fit == FIT_UNKNOWN;
+        out->is_our_own = is_our_root(search->root) && is_safe(path);
+        return NULL;
+    }
+    if (find_installed(identity, out, &unsafe))
+        return NULL;
+    return fit == FIT_WRONG ? mismatch(identity, folder) : not_found(identity, search, unsafe);
+}
+
+struct error *install_find(const struct runtime_identity *identity, const struct install_search *search, struct install *out)
+{
+    *out = (struct install){.root = search->root};
+    TRY(find(identity, search, out));
+    AUTO_FREE char *stamped = version_of_stamp(stamp_in(out->library.data, out->library.size));
+    out->version = xstrdup(*identity->version ? identity->version : stamped);
+    out->major = (int)strtol(*stamped ? stamped : out->version, NULL, 10);
+    out->is_musl = memmem(out->library.data, out->library.size, "libc.musl-", 10);
+    return NULL;
+}
+
+void install_deinit(struct install *install)
+{
+    buffer_deinit(&install->library);
+    free(install->folder);
+    free(install->version);
+}

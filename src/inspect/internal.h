@@ -1,0 +1,139 @@
+// What the files of this layer share, and nobody else needs.
+#pragma once
+#include "inspect/dac/dac.h"
+#include "inspect/dac/sos.h"
+#include "inspect/graph.h"
+#include "model/heap_index.h"
+#include "target/process.h"
+
+#define WARNING_DURING_GC "during-gc"
+
+struct runtime_thread {
+    uint64_t address;
+    struct sos_thread data;
+};
+
+struct runtime_module {
+    struct sos_module data;
+    const char *path;  // or ""
+    uint64_t metadata; // its IMetaDataImport, once `has_asked`; or 0
+    bool has_asked;
+};
+
+// A run of objects of one generation, with no gap in it.
+struct stretch_of_heap {
+    uint64_t start, end;
+    const struct clr_segment *segment;
+    enum heap_generation generation;
+};
+
+// A static field that can hold a reference.
+struct static_slot {
+    uint64_t address;
+    const char *name; // Type.Field
+    uint32_t thread;  // the OS id, for a thread static
+};
+
+// All that was learnt through the helper, and is void once that has failed. Each part is filled when first needed.
+struct knowledge {
+    struct arena arena;
+    struct map types, modules, shapes; // by address
+    struct map methods, code;          // a method's names by its MethodDesc, and that by an address in its code
+    struct sos_globals globals;
+    ARRAY(struct runtime_module *) module_list;
+
+    struct sos_thread_store thread_store;
+    ARRAY(struct runtime_thread) threads;
+    ARRAY(struct sos_sync_block) sync_blocks; // from index 1
+
+    struct clr_heap heap;
+    ARRAY(struct stretch_of_heap) stretches; // by address
+    bool is_collecting;
+    uint64_t skipped_bytes; // by the last whole walk
+    ARRAY(struct shape *) shape_list;
+    ARRAY(struct clr_tally) census;
+
+    ARRAY(struct static_slot) statics;
+    struct map static_names; // by the slot's address
+    ARRAY(struct clr_handle) handles;
+    ARRAY(struct clr_root) roots;
+
+    struct heap_graph *graph; // its objects come first, and it is sealed when it has its edges and roots
+    struct heap_index index;
+    uint8_t *marks;     // by node
+    struct buffer text; // of the string that the graph was last asked for
+
+    bool has_modules, has_threads, has_sync_blocks, has_heap, has_counted, has_statics, has_handles, has_roots;
+};
+
+struct clr {
+    struct process process; // of a live one
+    enum clr_keep kept;     // of a dump, everything
+    bool is_paused;
+
+    struct space *space;
+    struct runtime_identity identity;
+    struct install install;
+    int root; // where the process's files are, or -1
+    struct dac *dac;
+    struct knowledge known;
+
+    struct process_facts facts;
+    struct map thread_names; // the kernel's, by OS id
+    ARRAY(struct warning) notices;
+    ARRAY(struct clr_image) images;
+    struct arena arena;
+};
+
+// Maps hold pointers as numbers.
+static inline void *pointer_in(const struct map *map, uint64_t key)
+{
+    return (void *)(uintptr_t)map_get(map, key); // NOLINT(*-int-to-ptr)
+}
+
+// clr.c
+struct clr *clr_create(void);
+// Once `space` is set: finds the runtime and its library, and starts the helper. `root_name` is a path, or NULL.
+struct error *clr_start(struct clr *clr, const char *root_name, const char *dac);
+void clr_forget(struct clr *clr);
+// Does nothing if there is one with this code already.
+void clr_notice(struct clr *clr, const char *code, const char *format, ...) PRINTF(3, 4);
+// The helper's failure, which stays for clr_check too. That then reports nothing new.
+struct error *clr_failure(const struct clr *clr);
+
+// modules.c
+struct runtime_module *clr_module_at(struct clr *clr, uint64_t address); // NULL if that is none
+void clr_know_modules(struct clr *clr);
+uint64_t clr_module_metadata(struct clr *clr, struct runtime_module *module);
+
+// types.c: a name could not be read. Says so if a file is to blame.
+void clr_note_missing_name(struct clr *clr);
+
+// threads.c
+void clr_know_threads(struct clr *clr);
+void clr_read_threads(struct clr *clr, struct process_state *state);
+// Fills in the names of a frame from its `method_desc`.
+void clr_name_frame(struct clr *clr, struct stack_frame *frame, struct process_state *state);
+
+// locks.c, async.c, pool.c
+void clr_know_sync_blocks(struct clr *clr);
+struct error *clr_read_locks(struct clr *clr, bool with_thin, struct process_state *state);
+struct error *clr_read_async(struct clr *clr, struct process_state *state);
+void clr_read_pool(struct clr *clr, struct process_state *state);
+
+// statics.c
+void clr_know_statics(struct clr *clr);
+
+// walk.c: counts the objects of each shape, without the helper if the process is paused.
+void clr_count_objects(struct clr *clr);
+// Fails unless objects can be walked.
+struct error *clr_need_objects(struct clr *clr);
+
+// graph.c: gives the graph its objects.
+struct error *clr_know_objects(struct clr *clr);
+// The node of the object that `address` lies in, or HEAP_NOWHERE.
+uint32_t clr_node_around(const struct clr *clr, uint64_t address);
+
+// roots.c: calls back with each sos_stack_reference on a thread's stack.
+void clr_each_stack_reference(struct clr *clr, uint32_t os_id,
+                              void (*visit)(void *context, const void *reference), void *context);

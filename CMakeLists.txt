@@ -68,6 +68,8 @@ set(helper_image ${CMAKE_BINARY_DIR}/libdac_helper.so)
 set_source_files_properties(src/inspect/dac/helper.c PROPERTIES OBJECT_DEPENDS ${helper_image}
                                                                 COMPILE_DEFINITIONS HELPER_IMAGE="${helper_image}")
 add_dependencies(inspect dac_helper)
+include(cmake/embed.cmake)
+embed(render viewer_files lib/*.js lib/*.css viewer/*.js viewer/*.css)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)

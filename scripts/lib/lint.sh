@@ -5,12 +5,13 @@ lint_failures=()
 
 check() { "$@" || lint_failures+=("${1##*/}"); }
 
-# Prints c, python, shell or nothing.
+# Prints c, python, shell, web or nothing.
 language_of() {
     local first_line=
     [[ ${1##*/} == *.* ]] || read -r first_line <"$1" || true
     case $1:$first_line in
     *.[ch]:) echo c ;;
+    *.js: | *.cjs: | *.css:) echo web ;;
     *.py: | *:'#!'*python*) echo python ;;
     *.sh: | *:'#!'*sh) echo shell ;;
     esac
@@ -41,22 +42,32 @@ lint_python() {
     fi
 }
 
+lint_web() {
+    local modules
+    modules=$(scripts/setup web-tools)
+    check "$modules/.bin/prettier" --check --log-level warn "$@"
+    NODE_PATH=$modules check "$modules/.bin/eslint" --config web/eslint.config.cjs --max-warnings 0 web
+    check "$modules/.bin/tsc" --project web
+}
+
 # lint [FILE|FOLDER...]: the default is the whole checkout.
 lint() {
-    local file c=() python=() shell=()
+    local file c=() python=() shell=() web=()
     while IFS= read -r -d '' file; do
         [[ -f $file ]] || continue
         case $(language_of "$file") in
         c) c+=("$file") ;;
         python) python+=("$file") ;;
         shell) shell+=("$file") ;;
+        web) web+=("$file") ;;
         esac
     done < <(project_files "$@")
-    ((${#c[@]} + ${#python[@]} + ${#shell[@]})) || die "nothing to lint in: $*"
+    ((${#c[@]} + ${#python[@]} + ${#shell[@]} + ${#web[@]})) || die "nothing to lint in: $*"
 
     ((${#c[@]} == 0)) || lint_c "${c[@]}"
     ((${#python[@]} == 0)) || lint_python "${python[@]}"
     ((${#shell[@]} == 0)) || check shellcheck "${shell[@]}"
+    ((${#web[@]} == 0)) || lint_web "${web[@]}"
     ((${#lint_failures[@]} == 0)) || die "these checks failed: ${lint_failures[*]}"
 }
 

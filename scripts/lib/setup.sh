@@ -163,6 +163,14 @@ setup() {
             echo "$cache/ruff-0.16.9/bin/ruff"
         fi
         ;;
+    chromium)
+        have chromium || apt_install chromium
+        command -v chromium
+        ;;
+    web-tools)
+        cached web-tools-1 from_npm eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 typescript@5.9.3 prettier@3.6.2
+        echo "$cache/web-tools-1/node_modules"
+        ;;
     postgres) postgres_server ;;
     speedscope) npm_package speedscope 1.25.0 ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;

@@ -12,7 +12,11 @@ struct spooled_event {
     uint32_t type, payload_size;
     struct guid activity;
     uint64_t process;
+    uint64_t ordinal; // among those of its type, in a sample
 };
+
+// A sample has every nth event of a type, where n is the least power of two that leaves no more than this many.
+enum { SAMPLED_PER_TYPE = 64 };
 
 struct events {
     const struct trace *trace;
@@ -20,7 +24,8 @@ struct events {
     struct spool spool;
     struct spool_reader reader;
     uint64_t count;
-    struct map threads; // how many events each has
+    struct map threads;      // how many events each has
+    ARRAY(uint64_t) by_type; // likewise, for a sample
     struct buffer record, activity;
 };
 
@@ -29,18 +34,39 @@ static bool wants(void *context, const struct event_type *type)
     return event_filter_passes(((struct events *)context)->options, type);
 }
 
+static bool is_sample(const struct events *view)
+{
+    return view->options->page_of == &overview;
+}
+
+// It only grows with the count, so what the end keeps has not been passed over before.
+static uint64_t stride_for(uint64_t count)
+{
+    uint64_t stride = 1;
+    while (count > stride * SAMPLED_PER_TYPE)
+        stride *= 2;
+    return stride;
+}
+
 static void on_event(void *context, const struct event *event)
 {
     struct events *view = context;
     if (!selection_holds(&view->trace->selection, event->time_ns))
         return;
-    // A thread's name may come after its events, so --thread is applied to the spool.
-    if (view->options->threads.count)
+    uint64_t ordinal = 0;
+    if (is_sample(view)) {
+        view->count++;
+        ordinal = (*array_at(&view->by_type, event->type->index))++;
+        if (ordinal % stride_for(ordinal + 1))
+            return;
+    } else if (view->options->threads.count) {
+        // A thread's name may come after its events, so --thread is applied to the spool.
         ++*map_at(&view->threads, event->thread);
-    else if (view->count++ >= view->options->row_limit)
+    } else if (view->count++ >= view->options->row_limit) {
         return;
+    }
     struct spooled_event head = {event->time_ns,      event->thread,   event->type->index,
-                                 event->payload_size, event->activity, event->process};
+                                 event->payload_size, event->activity, event->process, ordinal};
     view->record.size = 0;
     buffer_put(&view->record, &head, sizeof head);
     buffer_put(&view->record, event->payload, event->payload_size);
@@ -88,7 +114,8 @@ static bool next_event(struct events *view, struct spooled_event *head, const ui
         memcpy(head, c->at, sizeof *head);
         cursor_skip(c, sizeof *head);
         *payload = cursor_take(c, head->payload_size);
-        if (view_selects_thread(view->options, view->trace, head->thread))
+        if (is_sample(view) ? head->ordinal % stride_for(view->by_type.items[head->type]) == 0
+                            : view_selects_thread(view->options, view->trace, head->thread))
             return true;
     }
     return false;
@@ -138,7 +165,12 @@ static struct report *finish(void *state)
     table->next_row = next_row;
     table->context = view;
     table->row_count = view->count;
-    table_limit(table, view->options->row_limit);
+    size_t sampled = 0;
+    array_each (count, &view->by_type)
+        sampled += (*count + stride_for(*count) - 1) / stride_for(*count);
+    table_limit(table, is_sample(view) ? sampled : view->options->row_limit);
+    if (sampled && sampled < view->count)
+        table->title = "An even sample of each kind";
     event_filter_warn(view->options, view->trace, report);
     return report;
 }
@@ -154,6 +186,7 @@ static void destroy(void *state)
     spool_reader_deinit(&view->reader);
     spool_deinit(&view->spool);
     map_deinit(&view->threads);
+    array_deinit(&view->by_type);
     buffer_deinit(&view->record);
     buffer_deinit(&view->activity);
     free(view);

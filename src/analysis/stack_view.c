@@ -3,6 +3,7 @@
 #include "analysis/activity_samples.h"
 #include "analysis/method_match.h"
 #include "analysis/over_time.h"
+#include "analysis/page/clock.h"
 #include "analysis/stack_tables.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -57,6 +58,11 @@ struct stack_view *stack_view_create(struct trace *trace, const struct view_opti
                                       .bucket_ns = options->interval_ns ? options->interval_ns : FIRST_BUCKET_NS,
                                       .bucket_limit = options->interval_ns ? MAX_WINDOWS : TIMELINE_BUCKETS,
                                       .widens = !options->interval_ns};
+    if (options->page_of && !options->interval_ns) {
+        view->gathered.keys |= PROFILE_BY_THREAD;
+        view->gathered.bucket_ns = PAGE_FIRST_BUCKET_NS;
+        view->gathered.bucket_limit = PAGE_BUCKETS;
+    }
     view->has_timeline = options->keeps_timeline && unit == UNIT_MS && !is_reshaped(filters);
     view->activities = activity_samples_create(
         trace, options, (struct sample_sink){view, gather_selected, .activities = &view->gathered.activities});

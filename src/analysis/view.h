@@ -40,6 +40,10 @@ struct view_options {
 
     struct sql_store *store; // for `query`
 
+    // For a page, and otherwise NULL: the view that it shows, or `overview`. Stacks then keep their threads and finer
+    // times, and an overview's events are a sample of each kind.
+    const struct view *page_of;
+
     // For exports.
     bool is_export;
     bool keeps_timeline;

@@ -62,6 +62,7 @@ const struct command clrlens_command = {
             &ps_command,
             &top_command,
             &report_command,
+            &view_command,
             &diff_command,
             &query_command,
             &trace_command,

@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/view_args.h"
-#include "jobs/compare.h"
+#include "jobs/page_diff.h"
 
 enum { EXIT_RULE_BROKEN = 6 };
 
@@ -34,6 +34,15 @@ static void rule_list_deinit(struct rule_list *rules)
     array_deinit(rules);
 }
 
+static struct error *show_page(struct diff_page *page, struct report *diff, const struct show_args *show)
+{
+    AUTO(output) struct output *out = NULL;
+    TRY(show_arrange(diff, show));
+    TRY(output_open(show->output, &out));
+    diff_page_write(page, diff, out);
+    return output_commit(out);
+}
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     struct diff_args *args = arguments;
@@ -55,10 +64,11 @@ static struct error *run(void *arguments, struct invocation *call)
                                          .between = {request.paths.items + 1, request.paths.count - 2},
                                          .is_brief = args->show.format == SHOW_TEXT && !args->show.top};
     AUTO(report) struct report *diff = NULL;
+    AUTO(diff_page) struct diff_page *page = args->show.format == SHOW_HTML ? diff_page_create(&comparison) : NULL;
     size_t failures;
     TRY(compare_run(request.paths.items[0], request.paths.items[request.paths.count - 1], &comparison, &diff,
                     &failures));
-    TRY(show_report(diff, &args->show));
+    TRY(page ? show_page(page, diff, &args->show) : show_report(diff, &args->show));
     if (report_is_incomplete(diff))
         call->exit_code = ERROR_PARTIAL;
     if (failures) {

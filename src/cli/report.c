@@ -12,13 +12,14 @@
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
 #include "jobs/live_memory.h"
+#include "jobs/page.h"
 
 enum { OVERVIEW_ROWS = 8 };
 
 // First enum show_format, then enum convert_format but for nettrace.
-static const char *const formats[] = {"text",     "json",  "csv",    "markdown", "speedscope",
+static const char *const formats[] = {"text",     "json",  "csv",    "markdown", "html", "speedscope",
                                       "chromium", "pprof", "folded", NULL};
-enum { FIRST_EXPORT = SHOW_MARKDOWN + 1 };
+enum { FIRST_EXPORT = SHOW_HTML + 1 };
 
 struct report_args {
     struct show_args show;
@@ -30,7 +31,7 @@ struct report_args {
 
 static const struct option_spec output_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct report_args, format), "FORMAT",
-     "text (the default), json, csv or markdown; for stacks and heap also speedscope, chromium, pprof or folded",
+     "text (the default), json, csv, markdown or html; for stacks and heap also speedscope, chromium, pprof or folded",
      .choices = formats},
     {"output", 'o', OPTION_TEXT, offsetof(struct report_args, show.output), "FILE", "write the result there"},
     {"tree", 0, OPTION_FLAG, offsetof(struct report_args, view.options.tree), NULL,
@@ -79,10 +80,22 @@ static struct name_list behind_first(struct name_list paths)
     return (struct name_list){paths.items + 1, paths.count - 1};
 }
 
+struct error *report_page(struct name_list paths, const struct view *view, const struct view_options *options,
+                          const char *output, struct invocation *call)
+{
+    AUTO(output) struct output *out = NULL;
+    TRY(output_open(output, &out));
+    TRY(page_write(&(struct page_request){paths, .options = *options, .view = view, .exit_code = &call->exit_code}, out));
+    return output_commit(out);
+}
+
 static struct error *report_files(struct name_list paths, const struct view *view, const struct view_options *given,
                                   const struct show_args *shown, bool utc, struct invocation *call)
 {
     struct show_args show = *shown;
+    // Whoever arranges the tables gets a page of just those.
+    if (show.format == SHOW_HTML && !show.top && !show.sort && !show.table && !utc)
+        return report_page(paths, view, given, show.output, call);
     if (view == &overview && show_row_limit(&show) != SIZE_MAX && !show.top)
         show.top = OVERVIEW_ROWS;
     struct view_options options = *given;

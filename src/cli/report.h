@@ -10,3 +10,7 @@ struct error *report_file(const char *path, const struct view *view, const struc
 
 // Refuses to write a result over the file that it comes from.
 struct error *report_check_output(const char *path, const struct show_args *show);
+
+// Writes the page of `view` to `output`. An overview's has the doctor's findings too.
+struct error *report_page(struct name_list paths, const struct view *view, const struct view_options *options,
+                          const char *output, struct invocation *call);

@@ -3,11 +3,12 @@
 #include "analysis/utc.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "render/html.h"
 #include "render/render.h"
 
 enum { TEXT_ROWS = 20 };
 
-static const char *const formats[] = {"text", "json", "csv", "markdown", NULL};
+static const char *const formats[] = {"text", "json", "csv", "markdown", "html", NULL};
 
 const struct option_spec show_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct show_args, format), NULL, "the result's format (text)",
@@ -123,6 +124,8 @@ struct error *show_report(struct report *report, const struct show_args *args)
         render_text(report, &style, out);
     else if (args->format == SHOW_MARKDOWN)
         render_markdown(report, out);
+    else if (args->format == SHOW_HTML)
+        render_html(report, out);
     else if (args->format == SHOW_JSON)
         render_json(report, out);
     else

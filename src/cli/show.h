@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "model/report.h"
 
-enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_CSV, SHOW_MARKDOWN };
+enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_CSV, SHOW_MARKDOWN, SHOW_HTML };
 
 struct show_args {
     enum show_format format;

@@ -17,8 +17,7 @@ const struct option_spec view_part_options[] = {
     {"trace-id", 0, OPTION_TEXT, AT(trace_id), "ID", "only what is done for this trace id, or traceparent header"},
     {"process", 0, OPTION_INTEGER, AT(options.selection.process), "PID",
      "only this process, of a trace that holds several", .min = 1, .max = INT32_MAX},
-    {"redact", 0, OPTION_FLAG, AT(options.redact), NULL,
-     "leave out arguments, query strings, SQL literals, messages and string contents"},
+    {"redact", 0, OPTION_FLAG, AT(options.redact), NULL, REDACT_HELP},
     {0},
 };
 

@@ -11,6 +11,8 @@ struct view_args {
     struct text_list threads, focus, ignore, fold, providers, events;
 };
 
+#define REDACT_HELP "leave out arguments, query strings, SQL literals, messages and string contents"
+
 extern const struct option_spec view_part_options[], view_stack_options[], view_event_options[], view_heap_options[];
 
 // For a command's `groups`, with the offset of its `struct view_args`.

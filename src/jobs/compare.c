@@ -2,7 +2,6 @@
 
 #include <time.h>
 
-#include "analysis/diff.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -147,6 +146,8 @@ static struct error *compare_files(const char *before_path, const char *after_pa
     warn_of_differences(before, after, options->per, diff);
     TRY(check_rules(options, before, after, diff));
     TRY(heap_diff_explain(before, options->between, after, options->is_brief, diff));
+    if (options->compared)
+        options->compared(options->context, (const struct analysis *const[]){before, after}, sides);
     *out = STEAL(diff);
     return NULL;
 }

@@ -1,5 +1,6 @@
 // Compares two recordings, or two folders of them, through one view.
 #pragma once
+#include "analysis/diff.h"
 #include "analysis/gate.h"
 #include "jobs/analyse.h"
 
@@ -16,6 +17,10 @@ struct compare_options {
     size_t rule_count;
     struct name_list between; // heap snapshots from between the two
     bool is_brief;            // for text
+
+    // Optional: is shown each pair, before and after, once it has been compared.
+    void (*compared)(void *context, const struct analysis *const analyses[2], const struct diff_side sides[2]);
+    void *context;
 };
 
 // For folders, files are paired by name, without extensions, and each pair is a section. `*out_failures` counts what

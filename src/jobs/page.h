@@ -1,5 +1,5 @@
 // Makes the page: one HTML file that works offline, and holds the viewer and a bundle of what the recordings say.
-// docs/page.md describes the bundle.
+// web/lib/bundle.js gives the types of the bundle.
 #pragma once
 #include "analysis/view.h"
 #include "base/output.h"
@@ -16,6 +16,8 @@ struct page_request {
 
     const char *title;           // or NULL for the app's name, or else the first file's
     struct view_options options; // `redact`, and the filters. Zeroed is fine
+    const struct view *view;     // the only one to show, or NULL for all that the files hold
+    int *exit_code;              // or NULL. Gets what `report` would exit with
 };
 
 // Writes the page, and leaves the commit to the caller.

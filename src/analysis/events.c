@@ -1,8 +1,8 @@
 // The view `events`: every event, in time order, with its fields. They wait in a spool, undecoded, until they are
 // shown.
 #include "analysis/event_filter.h"
+#include "analysis/redaction.h"
 #include "base/spool.h"
-#include "base/text.h"
 #include "model/payload.h"
 
 // Followed by the payload.
@@ -65,8 +65,9 @@ static void on_event(void *context, const struct event *event)
     } else if (view->count++ >= view->options->row_limit) {
         return;
     }
-    struct spooled_event head = {event->time_ns,      event->thread,   event->type->index,
-                                 event->payload_size, event->activity, event->process, ordinal};
+    struct spooled_event head = {
+        event->time_ns, event->thread, event->type->index, event->payload_size, event->activity,
+        event->process, ordinal};
     view->record.size = 0;
     buffer_put(&view->record, &head, sizeof head);
     buffer_put(&view->record, event->payload, event->payload_size);
@@ -95,19 +96,6 @@ static size_t column_count(const struct trace *trace)
     return COUNT_OF(columns) - !trace->processes.all.count;
 }
 
-static bool is_any(const struct event_field *field)
-{
-    (void)field;
-    return true;
-}
-
-// The runtime's other strings are the names of code, types and files.
-static bool is_runtimes_secret(const struct event_field *field)
-{
-    return strstr(field->name, "Message") || text_equal(field->name, "CommandLine") ||
-           text_equal(field->name, "Payload");
-}
-
 static bool next_event(struct events *view, struct spooled_event *head, const uint8_t **payload)
 {
     for (struct cursor *c; (c = spool_reader_next(&view->reader)) && cursor_left(c) >= sizeof *head;) {
@@ -132,11 +120,7 @@ static bool next_row(void *context, struct value *row)
     struct event event = {type, .payload = payload, .payload_size = head.payload_size};
 
     view->record.size = view->activity.size = 0;
-    payload_json_redacted(&event,
-                          !view->options->redact ? NULL
-                          : type->known          ? is_runtimes_secret
-                                                 : is_any,
-                          &(struct json){.out = &view->record});
+    (view->options->redact ? redaction_put_fields : payload_json)(&event, &(struct json){.out = &view->record});
     if (memcmp(&head.activity, &(struct guid){0}, sizeof head.activity) != 0)
         guid_put(&view->activity, &head.activity);
     const struct value values[COUNT_OF(columns)] = {

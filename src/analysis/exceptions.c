@@ -1,6 +1,7 @@
 // The view `exceptions`: by type, by message and by throwing stack.
 #include "decode/exceptions.h"
 #include "analysis/breakdown.h"
+#include "analysis/redaction.h"
 #include "base/text.h"
 #include "decode/layouts.h"
 
@@ -36,7 +37,7 @@ static void add_breakdowns(const struct stack_view *view, struct report *report)
         const char *name = interner_text(&profile->labels, facets.label);
         breakdown_put_site(profile, row->stack, &site, &called);
         breakdown_add(&types, name, "", row);
-        breakdown_add(&messages, name, view->options->redact ? "[redacted]" : interner_text(view->source, facets.kind),
+        breakdown_add(&messages, name, view->options->redact ? REDACTED : interner_text(view->source, facets.kind),
                       row);
         breakdown_add(&sites, name, buffer_text(&site), row);
     }

@@ -3,6 +3,7 @@
 
 #include "analysis/operation_filter.h"
 #include "analysis/percentile.h"
+#include "analysis/redaction.h"
 #include "analysis/slowest.h"
 #include "base/units.h"
 #include "decode/cpu_samples.h"
@@ -270,8 +271,11 @@ static void add_slowest(const struct requests *view, struct slowest *slowest, st
     array_each (slow, &slowest->kept) {
         const struct operation *operation = &slow->operation;
         const char *url = operation->detail;
-        if (url && view->options->redact)
-            url = arena_printf(&report->arena, "%.*s", (int)strcspn(url, "?"), url);
+        SCOPED(buffer) struct buffer redacted = {0};
+        if (url && view->options->redact) {
+            redaction_put_url(&redacted, url);
+            url = buffer_text(&redacted);
+        }
         int method_size = operation->kind == OPERATION_REQUEST ? (int)strcspn(operation->name, " ") + 1 : 0;
         const char *label = url ? arena_printf(&report->arena, "%.*s%s", method_size, operation->name, url) : NULL;
         double parts_ms[PART_COUNT];

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/report.h"
+#include "cli/view_args.h"
 
 struct query_args {
     struct show_args show;
@@ -15,6 +16,7 @@ static const struct option_spec options[] = {
      .min = 1, .max = INT64_MAX},
     {"raw-names", 0, OPTION_FLAG, offsetof(struct query_args, view.raw_names), NULL,
      "spell methods as the runtime does, not as C# does"},
+    {"redact", 0, OPTION_FLAG, offsetof(struct query_args, view.redact), NULL, REDACT_HELP},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "cli/view_args.h"
 #include "jobs/analyse.h"
 #include "render/compat/top_n.h"
 
@@ -11,12 +12,13 @@ struct trace_report_args {
     struct show_args show;
     int type; // an index in `report_types`, or -1
     int64_t number;
-    bool inclusive, verbose;
+    bool redact, inclusive, verbose;
 };
 
 static const struct option_spec options[] = {
     {"report-type", 0, OPTION_CHOICE, offsetof(struct trace_report_args, type), NULL,
      "the view `cpu`, the view `gc`, or `gc` with `alloc`", .choices = report_types},
+    {"redact", 0, OPTION_FLAG, offsetof(struct trace_report_args, redact), NULL, REDACT_HELP},
     {0},
 };
 
@@ -71,8 +73,8 @@ static struct error *run(void *arguments, struct invocation *call)
     if (args->number || args->inclusive || args->verbose)
         return error_hint(error_create(ERROR_INPUT, "-n, --inclusive and --verbose belong to topN"),
                           "write `%s FILE topN`", call->name);
-    return report_file(path, args->type < 0 ? &overview : report_views[args->type], &(struct view_options){0},
-                       &args->show, call);
+    return report_file(path, args->type < 0 ? &overview : report_views[args->type],
+                       &(struct view_options){.redact = args->redact}, &args->show, call);
 }
 
 const struct command trace_report_command = {

@@ -9,7 +9,8 @@
  */
 
 /** @type {(children: Child[]) => (Node | string)[]} */
-const nodesOf = (children) => children.flat(2).flatMap((child) => (typeof child === "number" ? String(child) : child || []));
+const nodesOf = (children) =>
+  children.flat(2).flatMap((child) => (typeof child === "number" ? String(child) : child || []));
 
 /** @type {<T extends HTMLElement | SVGElement>(element: T, attributes: Attributes, children: Child[]) => T} */
 function build(element, attributes, children) {
@@ -33,7 +34,8 @@ function build(element, attributes, children) {
 export const h = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 
 /** @type {(tag: keyof SVGElementTagNameMap, attributes?: Attributes, ...children: Child[]) => SVGElement} */
-export const svg = (tag, attributes = {}, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /** @type {(parent: Element, ...children: Child[]) => void} */
 export const fill = (parent, ...children) => parent.replaceChildren(...nodesOf(children));

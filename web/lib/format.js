@@ -33,7 +33,11 @@ function plain(number) {
 
 /** @type {Record<Unit, (number: number) => string>} */
 const SPELLINGS = {
-  text: String, id: String, count: plain, number: plain, ms: duration,
+  text: String,
+  id: String,
+  count: plain,
+  number: plain,
+  ms: duration,
   time_ms: (ms) => `${(ms / 1000).toFixed(3)} s`,
   bytes: size,
   percent: (percent) => `${percent.toFixed(1)}%`,

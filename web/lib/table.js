@@ -27,10 +27,20 @@ const MORE_ROWS = 100;
 const isNumeric = ({ unit }) => unit !== "text";
 
 /** @type {(percent: number) => HTMLElement} */
-export const shareBar = (percent) => h("span", { class: "share", style: { "--share": cssPercent(Math.min(percent / 100, 1)) } }, format(percent, "percent"));
+export const shareBar = (percent) =>
+  h(
+    "span",
+    { class: "share", style: { "--share": cssPercent(Math.min(percent / 100, 1)) } },
+    format(percent, "percent"),
+  );
 
 /** @type {(path: string) => HTMLElement} */
-const steps = (path) => h("ol", { class: "path" }, path.split(" -> ").map((step) => h("li", {}, printable(step))));
+const steps = (path) =>
+  h(
+    "ol",
+    { class: "path" },
+    path.split(" -> ").map((step) => h("li", {}, printable(step))),
+  );
 
 /**
  * An event's fields, which come as JSON. Numbers stay as they were written, because some have 64 bits.
@@ -38,15 +48,27 @@ const steps = (path) => h("ol", { class: "path" }, path.split(" -> ").map((step)
  */
 const fields = (json) =>
   [...json.matchAll(/"((?:[^"\\]|\\.)*)":("(?:[^"\\]|\\.)*"?|[^,{}[\]"]+|\[[^{\]]*\]|)/g)].map(([, name, value]) =>
-    h("span", { class: "field" }, dim(`${printable(name)}=`), `${printable(value)} `));
+    h("span", { class: "field" }, dim(`${printable(name)}=`), `${printable(value)} `),
+  );
 
 /** @type {(value: Value, column: Column) => Child} */
 function cell(value, column) {
   if (column.is_change) return change(value, column.unit);
   if (typeof value === "number" && column.unit === "percent") return shareBar(value);
-  if (typeof value !== "string") return value || (value === 0 && column.unit === "id") ? format(value, column.unit) : dim(format(value, column.unit));
+  if (typeof value !== "string")
+    return value || (value === 0 && column.unit === "id")
+      ? format(value, column.unit)
+      : dim(format(value, column.unit));
   if (column.is_path) return steps(value);
-  if (column.key === "sparkline") return h("span", { class: "spark" }, barChart([...value].map((block) => BLOCKS.indexOf(block)), 8));
+  if (column.key === "sparkline")
+    return h(
+      "span",
+      { class: "spark" },
+      barChart(
+        [...value].map((block) => BLOCKS.indexOf(block)),
+        8,
+      ),
+    );
   const text = column.key === "fields" ? fields(value) : printable(value);
   return value.length < 160 ? text : h("div", { class: "clamped", tabindex: 0 }, text);
 }
@@ -65,7 +87,9 @@ function sorted(table, rows, order) {
   const index = columnOf(table, order.replace(/^-/, ""));
   const sign = order.startsWith("-") ? -1 : 1;
   if (index < 0 || table.is_tree) return rows;
-  return [...rows].sort((a, b) => Number(a[index] === null) - Number(b[index] === null) || sign * compare(a[index], b[index]));
+  return [...rows].sort(
+    (a, b) => Number(a[index] === null) - Number(b[index] === null) || sign * compare(a[index], b[index]),
+  );
 }
 
 /** @type {(query: string) => (row: Value[]) => boolean} */
@@ -81,7 +105,9 @@ function rowMatcher(query) {
 export function tableBody(table, options = {}) {
   const root = h("div", { class: "table", "data-table": table.name });
   const sortKey = `${table.name}.sort`;
-  const shown = table.columns.flatMap((column, index) => column.title !== undefined && table.rows.some((row) => row[index] !== null) ? [{ column, index }] : []);
+  const shown = table.columns.flatMap((column, index) =>
+    column.title !== undefined && table.rows.some((row) => row[index] !== null) ? [{ column, index }] : [],
+  );
   const depth = table.is_tree ? columnOf(table, "depth") : -1;
   const indented = shown.find(({ column }) => !isNumeric(column))?.column;
   const rows = options.query ? table.rows.filter(rowMatcher(options.query)) : table.rows;
@@ -98,8 +124,16 @@ export function tableBody(table, options = {}) {
       keepingFocus(draw);
     };
     const title = column.title || (column.unit === "percent" ? "Share" : "");
-    const button = h("button", { onclick, "aria-label": `Sort by ${title || column.key}`, "data-focus": `${sortKey} ${column.key}` }, title);
-    return h("th", { scope: "col", class: isNumeric(column) && "number", "aria-sort": direction }, table.is_tree ? title : button);
+    const button = h(
+      "button",
+      { onclick, "aria-label": `Sort by ${title || column.key}`, "data-focus": `${sortKey} ${column.key}` },
+      title,
+    );
+    return h(
+      "th",
+      { scope: "col", class: isNumeric(column) && "number", "aria-sort": direction },
+      table.is_tree ? title : button,
+    );
   }
 
   /** @type {(row: Value[]) => HTMLElement} */
@@ -107,7 +141,11 @@ export function tableBody(table, options = {}) {
     const cells = shown.map(({ column, index }) => {
       const style = depth >= 0 && column === indented ? { "padding-left": `${12 + 12 * Number(row[depth])}px` } : null;
       const kind = isNumeric(column) ? "number" : String(row[index]).length > 40 && "long";
-      return h("td", { class: kind, style }, options.cells?.[column.key]?.(row[index], row) ?? cell(row[index], column));
+      return h(
+        "td",
+        { class: kind, style },
+        options.cells?.[column.key]?.(row[index], row) ?? cell(row[index], column),
+      );
     });
     return h("tr", { class: isMarked(row) && "marked" }, cells);
   }
@@ -119,15 +157,32 @@ export function tableBody(table, options = {}) {
 
   function draw() {
     const left = rows.length - limit;
-    const head = h("thead", {}, h("tr", {}, shown.map(({ column }) => heading(column))));
+    const head = h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        shown.map(({ column }) => heading(column)),
+      ),
+    );
     const body = h("tbody", {}, sorted(table, rows, state.get(sortKey)).slice(0, limit).map(line));
     const remarks = [
-      left > 0 && h("button", { onclick: showMore, "data-focus": `${table.name} more` }, `Show ${Math.min(left, MORE_ROWS)} more`),
+      left > 0 &&
+        h(
+          "button",
+          { onclick: showMore, "data-focus": `${table.name} more` },
+          `Show ${Math.min(left, MORE_ROWS)} more`,
+        ),
       left > 0 && `${limit} of ${counted(rows.length, "row")}. `,
       table.dropped && `The page leaves out ${counted(table.dropped, "other row")}.`,
     ].filter(Boolean);
     const none = empty(options.query ? "No row matches." : "None.");
-    fill(root, rows.length ? h("div", { class: "scrolls" }, h("table", {}, head, body)) : none, remarks.length > 0 && h("footer", {}, remarks));
+    fill(
+      root,
+      rows.length ? h("div", { class: "scrolls" }, h("table", {}, head, body)) : none,
+      remarks.length > 0 && h("footer", {}, remarks),
+    );
   }
   draw();
   return root;

@@ -15,4 +15,9 @@ export function toggleTheme() {
 }
 
 /** @type {() => HTMLElement} */
-export const themeButton = () => h("button", { class: "quiet", "aria-label": "Light or dark", title: "Light or dark (t)", onclick: toggleTheme }, icon("theme"));
+export const themeButton = () =>
+  h(
+    "button",
+    { class: "quiet", "aria-label": "Light or dark", title: "Light or dark (t)", onclick: toggleTheme },
+    icon("theme"),
+  );

@@ -11,7 +11,8 @@ import { icon } from "./icons.js";
  *   each choice is a value and its text */
 
 /** @type {(title: Child, tools: Child[], ...body: Child[]) => HTMLElement} */
-export const card = (title, tools, ...body) => h("section", { class: "card" }, h("header", {}, title && h("h2", {}, title), ...tools), ...body);
+export const card = (title, tools, ...body) =>
+  h("section", { class: "card" }, h("header", {}, title && h("h2", {}, title), ...tools), ...body);
 
 /** @type {(text: string) => HTMLElement} */
 export const badge = (text) => h("span", { class: "badge" }, text);
@@ -26,7 +27,10 @@ export const empty = (text) => h("p", { class: "empty" }, text);
  * Text in which `this` is code.
  * @type {(text: string) => (Node | string)[]}
  */
-export const prose = (text) => printable(text).split(/(?<![\w`])`([^`]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+export const prose = (text) =>
+  printable(text)
+    .split(/(?<![\w`])`([^`]+)`/)
+    .map((part, i) => (i % 2 ? h("code", {}, part) : part));
 
 /** @type {(value: Value, unit: Unit) => HTMLElement} */
 export function change(value, unit) {
@@ -38,8 +42,11 @@ export function change(value, unit) {
 function figure([{ key, title, value, unit, is_change }, after, delta, noise]) {
   const [from, by] = [Number(value), Number(delta?.value)];
   const share = from > 0 && Boolean(by) && unit !== "percent" && ` (${format((100 * by) / from, "percent", true)})`;
-  const growth = delta && h("small", {}, change(delta.value, unit), share, noise && `, noise ${format(noise.value, unit)}`);
-  const shown = after ? [dim(`${format(value, unit)} → `), format(after.value, after.unit), growth] : format(value, unit, is_change);
+  const growth =
+    delta && h("small", {}, change(delta.value, unit), share, noise && `, noise ${format(noise.value, unit)}`);
+  const shown = after
+    ? [dim(`${format(value, unit)} → `), format(after.value, after.unit), growth]
+    : format(value, unit, is_change);
   return h("div", {}, h("dt", {}, title), h("dd", { "data-key": key, "data-value": String(value) }, shown));
 }
 
@@ -57,12 +64,23 @@ export function figures(fields) {
   const shown = groups.filter((group) => group[0].title && group.some((field) => field.value !== null));
   const isLong = (/** @type {Field[]} */ [{ value }]) => typeof value === "string" && value.length > 16;
   const lists = { tiles: shown.filter((group) => !isLong(group)), facts: shown.filter(isLong) };
-  return h("div", { class: "figures" }, Object.entries(lists).map(([kind, list]) => list.length > 0 && h("dl", { class: kind }, list.map(figure))));
+  return h(
+    "div",
+    { class: "figures" },
+    Object.entries(lists).map(([kind, list]) => list.length > 0 && h("dl", { class: kind }, list.map(figure))),
+  );
 }
 
 /** @type {(list: Report["warnings"]) => HTMLElement[]} */
 export const warnings = (list) =>
-  list.map(({ code, message }) => h("p", { class: "notice", role: "note" }, icon("warning"), h("span", {}, prose(`${capitalised(message)}. `), dim(`[${code}]`))));
+  list.map(({ code, message }) =>
+    h(
+      "p",
+      { class: "notice", role: "note" },
+      icon("warning"),
+      h("span", {}, prose(`${capitalised(message)}. `), dim(`[${code}]`)),
+    ),
+  );
 
 /**
  * A command line, with a button that copies it.
@@ -84,22 +102,40 @@ export function command(line) {
 
 /** @type {Chooser} */
 export function segments(label, choices, chosen, choose) {
-  const buttons = choices.map(([value, text]) => h("button", { "aria-pressed": value === chosen, "data-focus": `${label} ${text}`, onclick: () => choose(value) }, text));
+  const buttons = choices.map(([value, text]) =>
+    h(
+      "button",
+      { "aria-pressed": value === chosen, "data-focus": `${label} ${text}`, onclick: () => choose(value) },
+      text,
+    ),
+  );
   return h("div", { class: "segments", role: "group", "aria-label": label }, buttons);
 }
 
 /** @type {Chooser} */
 export function select(label, choices, chosen, choose) {
   const options = choices.map(([value, text]) => h("option", { value, selected: value === chosen }, printable(text)));
-  return h("select", { "aria-label": label, "data-focus": label, onchange: (event) => choose(event.target.value) }, options);
+  return h(
+    "select",
+    { "aria-label": label, "data-focus": label, onchange: (event) => choose(event.target.value) },
+    options,
+  );
 }
 
 /** @type {(text: string, hint: string, isOn: boolean, turn: (isOn: boolean) => void) => HTMLElement} */
-export const toggle = (text, hint, isOn, turn) => h("button", { "aria-pressed": isOn, title: hint, "data-focus": text, onclick: () => turn(!isOn) }, text);
+export const toggle = (text, hint, isOn, turn) =>
+  h("button", { "aria-pressed": isOn, title: hint, "data-focus": text, onclick: () => turn(!isOn) }, text);
 
 /** @type {(label: string, text: string, typed: (text: string) => void) => HTMLElement} */
 export const searchBox = (label, text, typed) =>
-  h("input", { type: "search", "aria-label": label, placeholder: label, value: text, spellcheck: "false", oninput: (event) => typed(event.target.value) });
+  h("input", {
+    type: "search",
+    "aria-label": label,
+    placeholder: label,
+    value: text,
+    spellcheck: "false",
+    oninput: (event) => typed(event.target.value),
+  });
 
 /**
  * Finds the text as it is, in any letter case. Between slashes it is a regular expression too.

@@ -36,15 +36,27 @@ function facts({ panels, is_redacted }) {
   const info = panels.find(({ view }) => view === "info") ?? panels.find(({ view }) => view === "heap");
   const [runtime, pid, duration] = ["runtime", "pid", "duration_ms"].map((key) => fieldOf(info, key));
   const time = fieldOf(info, "start_utc") ?? fieldOf(info, "time_utc");
-  const texts = [runtime && String(runtime).replace(/^(?=\d)/, ".NET "), pid && `pid ${pid}`, time && `${String(time).slice(0, 19).replace("T", " ")} UTC`, duration && format(duration, "ms")];
-  return [...texts.filter(Boolean).map((text) => h("span", { class: "fact" }, printable(String(text)))), is_redacted && badge("Redacted")];
+  const texts = [
+    runtime && String(runtime).replace(/^(?=\d)/, ".NET "),
+    pid && `pid ${pid}`,
+    time && `${String(time).slice(0, 19).replace("T", " ")} UTC`,
+    duration && format(duration, "ms"),
+  ];
+  return [
+    ...texts.filter(Boolean).map((text) => h("span", { class: "fact" }, printable(String(text)))),
+    is_redacted && badge("Redacted"),
+  ];
 }
 
 /** @type {(bundle: Bundle, places: Place[], current: Place) => HTMLElement[]} */
 const menu = (bundle, places, current) =>
   places.flatMap((place, i) => {
     const problems = place.panel ? 0 : problemCount(bundle.doctor);
-    const attributes = { href: state.link({ panel: place.id }, SHARED), "aria-current": place === current && "page", "data-focus": `menu ${place.id}` };
+    const attributes = {
+      href: state.link({ panel: place.id }, SHARED),
+      "aria-current": place === current && "page",
+      "data-focus": `menu ${place.id}`,
+    };
     const entry = h("a", attributes, place.title, problems > 0 && h("span", { class: "count" }, problems));
     return place.group && place.group !== places[i - 1]?.group ? [h("h2", {}, place.group), entry] : [entry];
   });
@@ -74,8 +86,25 @@ function contents(bundle, { title, about, panel }, places) {
 
 /** @type {() => HTMLDialogElement} */
 function keyList() {
-  const rows = KEYS.map(([keys, what]) => h("div", {}, h("dt", {}, keys.split(" ").map((key) => h("kbd", {}, key))), h("dd", {}, what)));
-  const dialog = h("dialog", { "aria-label": "Keys", onclick: () => dialog.close() }, h("h2", {}, "Keys"), h("dl", { class: "facts" }, rows));
+  const rows = KEYS.map(([keys, what]) =>
+    h(
+      "div",
+      {},
+      h(
+        "dt",
+        {},
+        keys.split(" ").map((key) => h("kbd", {}, key)),
+      ),
+      h("dd", {}, what),
+    ),
+  );
+  /** @type {HTMLDialogElement} */
+  const dialog = h(
+    "dialog",
+    { "aria-label": "Keys", onclick: () => dialog.close() },
+    h("h2", {}, "Keys"),
+    h("dl", { class: "facts" }, rows),
+  );
   return dialog;
 }
 
@@ -130,12 +159,26 @@ export function showBundle(bundle, root) {
     shown = place;
   }
 
-  listenToKeys(main, help, (step) => state.go({ panel: places[(places.indexOf(shown) + step + places.length) % places.length].id }, SHARED));
+  listenToKeys(main, help, (step) =>
+    state.go({ panel: places[(places.indexOf(shown) + step + places.length) % places.length].id }, SHARED),
+  );
   state.onChange(draw);
 
-  const helpButton = h("button", { class: "quiet push", "aria-label": "Keys", title: "Keys (?)", onclick: () => help.showModal() }, icon("keys"));
+  const helpButton = h(
+    "button",
+    { class: "quiet push", "aria-label": "Keys", title: "Keys (?)", onclick: () => help.showModal() },
+    icon("keys"),
+  );
   const brand = h("span", { class: "brand", title: bundle.tool }, icon("lens"), "clrlens");
-  const bar = h("header", { class: "bar" }, brand, h("strong", {}, printable(bundle.title)), facts(bundle), helpButton, themeButton());
+  const bar = h(
+    "header",
+    { class: "bar" },
+    brand,
+    h("strong", {}, printable(bundle.title)),
+    facts(bundle),
+    helpButton,
+    themeButton(),
+  );
   fill(root, bar, h("div", { class: "columns" }, nav, main), help);
   draw();
 }

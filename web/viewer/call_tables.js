@@ -30,16 +30,38 @@ export function methodTable(root, { unit, isDiff, matches }) {
   if (isDiff) methods.sort((a, b) => Math.abs(growthOf(b.self)) - Math.abs(growthOf(a.self)));
   /** @type {Column[]} */
   const weights = isDiff
-    ? [{ key: "self_before", title: "Self before", unit }, { key: "self_after", title: "After", unit }, { key: "self_delta", title: "Change", unit, is_change: true }, { key: "total_delta", title: "Total change", unit, is_change: true }]
-    : [{ key: "self_percent", title: "Self", unit: "percent" }, { key: "self", title: "", unit }, { key: "total_percent", title: "Total", unit: "percent" }, { key: "total", title: "", unit }];
+    ? [
+        { key: "self_before", title: "Self before", unit },
+        { key: "self_after", title: "After", unit },
+        { key: "self_delta", title: "Change", unit, is_change: true },
+        { key: "total_delta", title: "Total change", unit, is_change: true },
+      ]
+    : [
+        { key: "self_percent", title: "Self", unit: "percent" },
+        { key: "self", title: "", unit },
+        { key: "total_percent", title: "Total", unit: "percent" },
+        { key: "total", title: "", unit },
+      ];
   const whole = root.total.weight;
   const rows = methods.map(({ frame, self, total }, index) => [
-    ...(isDiff ? [self.before, self.weight, growthOf(self), growthOf(total)] : [percent(self.weight, whole), self.weight, percent(total.weight, whole), total.weight]),
-    frame.short + frame.parameters, frame.module || null, index,
+    ...(isDiff
+      ? [self.before, self.weight, growthOf(self), growthOf(total)]
+      : [percent(self.weight, whole), self.weight, percent(total.weight, whole), total.weight]),
+    frame.short + frame.parameters,
+    frame.module || null,
+    index,
   ]);
   /** @type {Column[]} */
-  const columns = [...weights, { key: "name", title: "Name", unit: "text" }, { key: "module", title: "Module", unit: "text" }, { key: "index", unit: "id" }];
-  return tableBody({ name: "by-name", columns, rows }, { rows: 25, cells: { name: (_, row) => methodLink(methods[Number(row.at(-1))].frame) } });
+  const columns = [
+    ...weights,
+    { key: "name", title: "Name", unit: "text" },
+    { key: "module", title: "Module", unit: "text" },
+    { key: "index", unit: "id" },
+  ];
+  return tableBody(
+    { name: "by-name", columns, rows },
+    { rows: 25, cells: { name: (_, row) => methodLink(methods[Number(row.at(-1))].frame) } },
+  );
 }
 
 /**
@@ -51,7 +73,9 @@ function openedAtFirst(root, { matches }) {
   for (const node of open) {
     const next = matches
       ? node.children.filter(({ stacks, depth }) => stacks.some(({ path }) => path.slice(depth).some(matches)))
-      : node.children.slice(0, 1).filter((child) => node === root || sizeOf(child.total) >= HOT_SHARE * sizeOf(node.total));
+      : node.children
+          .slice(0, 1)
+          .filter((child) => node === root || sizeOf(child.total) >= HOT_SHARE * sizeOf(node.total));
     for (const child of next) if (open.size < MOST_OPENED) open.add(child);
   }
   return open;
@@ -72,13 +96,32 @@ export function treeTable(root, whole, weighing, title = "Call tree") {
       keepingFocus(draw);
     };
     const opener = node.children.length
-      ? h("button", { class: "opener", "aria-expanded": isOpen, "aria-label": frame?.short, "data-focus": `${title} ${node.address}`, onclick })
+      ? h("button", {
+          class: "opener",
+          "aria-expanded": isOpen,
+          "aria-label": frame?.short,
+          "data-focus": `${title} ${node.address}`,
+          onclick,
+        })
       : h("span", { class: "opener" });
     const numbers = isDiff
       ? [format(total.before, unit), format(total.weight, unit), change(growthOf(total), unit)]
-      : [shareBar(percent(total.weight, whole)), format(total.weight, unit), self.weight ? format(self.weight, unit) : ""];
-    const name = h("td", { class: "branch" }, h("div", { style: { "--indent": indent } }, opener, frame && methodLink(frame)));
-    const own = h("tr", { class: Boolean(frame && matches?.(frame)) && "marked" }, numbers.map((number) => h("td", { class: "number" }, number)), name);
+      : [
+          shareBar(percent(total.weight, whole)),
+          format(total.weight, unit),
+          self.weight ? format(self.weight, unit) : "",
+        ];
+    const name = h(
+      "td",
+      { class: "branch" },
+      h("div", { style: { "--indent": indent } }, opener, frame && methodLink(frame)),
+    );
+    const own = h(
+      "tr",
+      { class: Boolean(frame && matches?.(frame)) && "marked" },
+      numbers.map((number) => h("td", { class: "number" }, number)),
+      name,
+    );
     // A chain of single calls goes nearly straight down, so that a deep tree stays on the screen.
     return [own, ...(isOpen ? childLines(node, indent + (node.children.length === 1 ? 0.4 : 1)) : [])];
   }
@@ -87,13 +130,20 @@ export function treeTable(root, whole, weighing, title = "Call tree") {
   function childLines({ children }, indent) {
     const shown = children.slice(0, MOST_CHILDREN).flatMap((child) => lines(child, indent));
     const left = children.length - MOST_CHILDREN;
-    return left > 0 ? [...shown, h("tr", {}, h("td", { colspan: 3 }), h("td", {}, dim(`and ${left} smaller ones`)))] : shown;
+    return left > 0
+      ? [...shown, h("tr", {}, h("td", { colspan: 3 }), h("td", {}, dim(`and ${left} smaller ones`)))]
+      : shown;
   }
 
   const draw = () => fill(body, childLines(root, 0));
   draw();
   const titles = isDiff ? ["Before", "After", "Change"] : ["Total", "", "Self"];
-  const head = h("tr", {}, titles.map((text) => h("th", { class: "number" }, text)), h("th", {}, title));
+  const head = h(
+    "tr",
+    {},
+    titles.map((text) => h("th", { class: "number" }, text)),
+    h("th", {}, title),
+  );
   return h("div", { class: "table tree scrolls", "data-table": title }, h("table", {}, h("thead", {}, head), body));
 }
 
@@ -104,7 +154,9 @@ export function treeTable(root, whole, weighing, title = "Call tree") {
 export function callerTables(root, weighing) {
   const { unit, matches } = weighing;
   const methods = byMethod(root.stacks);
-  const method = methods.find(({ frame }) => String(frame.id) === state.get("method")) ?? methods.find(({ frame }) => !matches || matches(frame));
+  const method =
+    methods.find(({ frame }) => String(frame.id) === state.get("method")) ??
+    methods.find(({ frame }) => !matches || matches(frame));
   if (!method) return empty("No method matches.");
   const { frame, self, total } = method;
   const side = (/** @type {boolean} */ isUpwards) => {
@@ -113,5 +165,11 @@ export function callerTables(root, weighing) {
     return treeTable(tree, root.total.weight, { ...weighing, matches: null }, isUpwards ? "Called by" : "Calls");
   };
   const figures = `Total ${format(total.weight, unit)} · self ${format(self.weight, unit)}${frame.module && ` · ${frame.module}`}`;
-  return h("div", { class: "callers" }, h("p", { class: "subject" }, h("code", {}, frame.name + frame.parameters), dim(figures)), side(false), side(true));
+  return h(
+    "div",
+    { class: "callers" },
+    h("p", { class: "subject" }, h("code", {}, frame.name + frame.parameters), dim(figures)),
+    side(false),
+    side(true),
+  );
 }

@@ -13,7 +13,14 @@ import { STACK, sumBy } from "./sums.js";
  */
 
 /** @type {Frame} */
-const NOT_YOURS = { id: -1, name: "[not your code]", short: "[not your code]", parameters: "", module: "", kind: "other" };
+const NOT_YOURS = {
+  id: -1,
+  name: "[not your code]",
+  short: "[not your code]",
+  parameters: "",
+  module: "",
+  kind: "other",
+};
 
 /** @type {() => Weights} */
 const noWeights = () => ({ weight: 0, count: 0, before: 0, beforeCount: 0 });
@@ -61,9 +68,12 @@ export function stacksOf(panel, choice) {
     });
     return [...sumBy(profile, choice, STACK)].map(([leaf, { weight, count }]) => {
       const path = [];
-      for (let stack = leaf; stack; stack = profile.stacks[2 * stack - 2]) path.push(frames[profile.stacks[2 * stack - 1]]);
+      for (let stack = leaf; stack; stack = profile.stacks[2 * stack - 2])
+        path.push(frames[profile.stacks[2 * stack - 1]]);
       path.reverse();
-      return isBefore ? { path, weight: 0, count: 0, before: weight, beforeCount: count } : { path, weight, count, before: 0, beforeCount: 0 };
+      return isBefore
+        ? { path, weight: 0, count: 0, before: weight, beforeCount: count }
+        : { path, weight, count, before: 0, beforeCount: 0 };
     });
   }
   return [...read(panel.profile, false), ...read(panel.baseline, true)];
@@ -151,7 +161,10 @@ export class CallNode {
 
   /** @returns {string} the ids of its frames from the root, for `descend` */
   get address() {
-    return this.stacks[0].path.slice(0, this.depth).map(({ id }) => id).join(".");
+    return this.stacks[0].path
+      .slice(0, this.depth)
+      .map(({ id }) => id)
+      .join(".");
   }
 
   /**

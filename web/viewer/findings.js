@@ -51,12 +51,29 @@ function evidenceLink({ id, command: line = "", culprit = "" }, places) {
 /** @type {(finding: Record<string, string>, index: number, places: Place[]) => HTMLElement} */
 function findingCard(finding, index, places) {
   const { id, severity, title, culprit, evidence, callers, advice, caused_by } = finding;
-  const parts = Object.entries({ Evidence: evidence, "What to do": advice, "Called from": callers, "Follows from": caused_by }).map(([name, text]) => text && h("div", {}, h("dt", {}, name), h("dd", {}, prose(text))));
+  const parts = Object.entries({
+    Evidence: evidence,
+    "What to do": advice,
+    "Called from": callers,
+    "Follows from": caused_by,
+  }).map(([name, text]) => text && h("div", {}, h("dt", {}, name), h("dd", {}, prose(text))));
   const onclick = () => state.note({ finding: details.open ? "none" : index });
+  /** @type {HTMLDetailsElement} */
   const details = h(
     "details",
-    { class: `finding ${severity}`, "data-id": id, name: "finding", open: String(index) === (state.get("finding") || "0") },
-    h("summary", { onclick }, h("span", { class: "severity" }, severity), h("strong", {}, prose(title)), culprit && h("code", {}, printable(culprit))),
+    {
+      class: `finding ${severity}`,
+      "data-id": id,
+      name: "finding",
+      open: String(index) === (state.get("finding") || "0"),
+    },
+    h(
+      "summary",
+      { onclick },
+      h("span", { class: "severity" }, severity),
+      h("strong", {}, prose(title)),
+      culprit && h("code", {}, printable(culprit)),
+    ),
     h("dl", {}, parts),
     h("div", { class: "actions" }, evidenceLink(finding, places), finding.command && command(finding.command)),
   );
@@ -66,21 +83,41 @@ function findingCard(finding, index, places) {
 /** @type {(doctor: Report) => HTMLElement | false} */
 function checkList(doctor) {
   const checks = recordsOf(tableOf(doctor, "checks"));
-  const count = (/** @type {string} */ wanted) => `${checks.filter(({ result }) => result === wanted).length} ${wanted}`;
+  const count = (/** @type {string} */ wanted) =>
+    `${checks.filter(({ result }) => result === wanted).length} ${wanted}`;
   const items = checks.map(({ id, result, detail }) => {
     const sign = icon(result === "passed" ? "check" : result === "found" ? "warning" : "dash");
-    return h("li", { "data-result": result }, sign, h("b", {}, id), dim(prose(detail ? `${result}: ${detail}` : result)));
+    return h(
+      "li",
+      { "data-result": result },
+      sign,
+      h("b", {}, id),
+      dim(prose(detail ? `${result}: ${detail}` : result)),
+    );
   });
-  const summary = h("summary", {}, `${counted(checks.length, "check")}: ${["found", "passed", "not checked"].map(count).join(", ")}`);
-  return checks.length > 0 && h("details", { class: "checks", open: !tableOf(doctor, "findings")?.rows.length }, summary, h("ul", {}, items));
+  const summary = h(
+    "summary",
+    {},
+    `${counted(checks.length, "check")}: ${["found", "passed", "not checked"].map(count).join(", ")}`,
+  );
+  return (
+    checks.length > 0 &&
+    h("details", { class: "checks", open: !tableOf(doctor, "findings")?.rows.length }, summary, h("ul", {}, items))
+  );
 }
 
 /** @type {(doctor: Report | undefined) => number} */
-export const problemCount = (doctor) => recordsOf(tableOf(doctor, "findings")).filter(({ severity }) => severity !== "info").length;
+export const problemCount = (doctor) =>
+  recordsOf(tableOf(doctor, "findings")).filter(({ severity }) => severity !== "info").length;
 
 /** @type {(doctor: Report, places: Place[]) => HTMLElement} */
 export function findings(doctor, places) {
   const cards = recordsOf(tableOf(doctor, "findings")).map((finding, index) => findingCard(finding, index, places));
-  const verdict = h("p", { class: "healthy" }, icon("check"), capitalised(printable(String(fieldOf(doctor, "verdict") ?? ""))));
+  const verdict = h(
+    "p",
+    { class: "healthy" },
+    icon("check"),
+    capitalised(printable(String(fieldOf(doctor, "verdict") ?? ""))),
+  );
   return h("section", { class: "card" }, !problemCount(doctor) && verdict, cards, checkList(doctor));
 }

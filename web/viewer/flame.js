@@ -28,7 +28,8 @@ const CALLERS_SHOWN = 3; // above a zoomed frame, and the root
 /** @type {(zoomed: CallNode) => Box[]} */
 function layOut(zoomed) {
   const callers = [];
-  for (let node = zoomed.parent; node; node = node.parent) if (callers.length < CALLERS_SHOWN || !node.parent) callers.unshift(node);
+  for (let node = zoomed.parent; node; node = node.parent)
+    if (callers.length < CALLERS_SHOWN || !node.parent) callers.unshift(node);
   const boxes = [{ node: zoomed, row: callers.length, left: 0, width: 1 }];
   for (const { node, row, left } of boxes) {
     let at = left;
@@ -50,7 +51,10 @@ function colourOf({ frame, total }, { isDiff, isSampled, isByModule }) {
   if (isDiff) {
     const growth = growthOf(total) / (Math.max(total.weight, total.before) || 1);
     const isSame = !growth || (isSampled && !isBeyondNoise(total));
-    return { tone: isSame ? "same" : growth > 0 ? "more" : "less", style: { "--strength": cssPercent(0.2 + 0.8 * Math.abs(growth)) } };
+    return {
+      tone: isSame ? "same" : growth > 0 ? "more" : "less",
+      style: { "--strength": cssPercent(0.2 + 0.8 * Math.abs(growth)) },
+    };
   }
   if (frame?.module && isByModule) return { tone: "module", style: { "--hue": (hash(frame.module) * 137) % 360 } };
   return { tone: frame?.kind ?? "other", style: { "--shift": (hash(frame?.name ?? "") % 15) - 7 } };
@@ -65,26 +69,54 @@ function drawBox({ node, row, left, width }, zoomed, weighing) {
     "data-name": node.frame?.name,
     style: { ...style, left: cssPercent(left), width: cssPercent(width), "--row": row },
   };
-  return h("div", attributes, width >= NARROWEST_NAMED && (node.frame?.short ?? `All: ${format(node.total.weight, weighing.unit)}`));
+  return h(
+    "div",
+    attributes,
+    width >= NARROWEST_NAMED && (node.frame?.short ?? `All: ${format(node.total.weight, weighing.unit)}`),
+  );
 }
 
 /** @type {(node: CallNode, root: CallNode, weighing: Weighing) => HTMLElement[]} */
 function describe({ frame, total, self }, root, { unit, isDiff, isSampled }) {
-  const share = (/** @type {number} */ weight) => `${format(weight, unit)} (${format(percent(weight, root.total.weight), "percent")})`;
+  const share = (/** @type {number} */ weight) =>
+    `${format(weight, unit)} (${format(percent(weight, root.total.weight), "percent")})`;
   const figures = isDiff
-    ? [`${format(total.before, unit)} → ${format(total.weight, unit)}, `, change(growthOf(total), unit), isSampled && !isBeyondNoise(total) && ", within the noise"]
-    : [`Total ${share(total.weight)} · self ${share(self.weight)}`, isSampled && ` · ${counted(total.count, "sample")}`];
-  return [h("strong", {}, frame ? frame.name + frame.parameters : "Everything"), h("span", {}, figures, frame?.module && dim(` · ${frame.module}`))];
+    ? [
+        `${format(total.before, unit)} → ${format(total.weight, unit)}, `,
+        change(growthOf(total), unit),
+        isSampled && !isBeyondNoise(total) && ", within the noise",
+      ]
+    : [
+        `Total ${share(total.weight)} · self ${share(self.weight)}`,
+        isSampled && ` · ${counted(total.count, "sample")}`,
+      ];
+  return [
+    h("strong", {}, frame ? frame.name + frame.parameters : "Everything"),
+    h("span", {}, figures, frame?.module && dim(` · ${frame.module}`)),
+  ];
 }
 
 /** @type {(graph: HTMLElement, weighing: Weighing) => HTMLElement} */
 function legend(graph, { isDiff, isSampled }) {
   const names = {
-    user: "Your code", framework: ".NET", native: "Native and kernel", module: "A colour for each module",
-    more: "Grew", less: "Shrank", same: isSampled ? "Within the noise" : "The same", found: "Found",
+    user: "Your code",
+    framework: ".NET",
+    native: "Native and kernel",
+    module: "A colour for each module",
+    more: "Grew",
+    less: "Shrank",
+    same: isSampled ? "Within the noise" : "The same",
+    found: "Found",
   };
-  const keys = Object.entries(names).map(([tone, name]) => graph.querySelector(`.${tone}`) && h("span", {}, h("i", { class: `tone ${tone}` }), name));
-  return h("footer", {}, keys, h("span", { class: "push" }, isDiff && "Width is both runs together. ", "Click a frame to zoom."));
+  const keys = Object.entries(names).map(
+    ([tone, name]) => graph.querySelector(`.${tone}`) && h("span", {}, h("i", { class: `tone ${tone}` }), name),
+  );
+  return h(
+    "footer",
+    {},
+    keys,
+    h("span", { class: "push" }, isDiff && "Width is both runs together. ", "Click a frame to zoom."),
+  );
 }
 
 /** @type {(root: CallNode, weighing: Weighing) => HTMLElement} */

@@ -19,15 +19,31 @@ export function heapCards(panel, roots) {
   /** @type {(short: Value, row: Value[]) => HTMLElement} */
   function typeLink(short, row) {
     const type = String(row[nameColumn]);
-    return h("a", { href: state.link({ type }), "aria-current": type === chosen, "data-focus": `type ${type}` }, printable(String(short)));
+    return h(
+      "a",
+      { href: state.link({ type }), "aria-current": type === chosen, "data-focus": `type ${type}` },
+      printable(String(short)),
+    );
   }
 
   const paths = roots.rows.filter((row) => row[typeColumn] === chosen);
   const holders = card(
     ["What holds ", h("code", {}, printable(chosen))],
     [],
-    paths.length ? tableBody({ ...roots, rows: paths, dropped: 0 }) : empty("The page has paths only for the larger types."),
-    h("footer", {}, "These are the heaviest of the shortest paths. For all:", command(`clrlens report ${shellWord(panel.file ?? "FILE")} roots --type ${shellWord(chosen)}`)),
+    paths.length
+      ? tableBody({ ...roots, rows: paths, dropped: 0 })
+      : empty("The page has paths only for the larger types."),
+    h(
+      "footer",
+      {},
+      "These are the heaviest of the shortest paths. For all:",
+      command(`clrlens report ${shellWord(panel.file ?? "FILE")} roots --type ${shellWord(chosen)}`),
+    ),
   );
-  return h("div", { class: "pair" }, tableCard(types, { rows: 15, marked: state.get("mark"), cells: { short_name: typeLink } }), holders);
+  return h(
+    "div",
+    { class: "pair" },
+    tableCard(types, { rows: 15, marked: state.get("mark"), cells: { short_name: typeLink } }),
+    holders,
+  );
 }

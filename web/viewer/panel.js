@@ -66,7 +66,9 @@ function chosenFigures({ bundle, panel, clock, range }) {
 function breakdown(profile, noun, range, failures) {
   const choice = { ...choiceOf(profile, range), label: -1 };
   const whole = total(profile, choice).weight;
-  const failed = new Map(failures && [...sumBy(failures, { range }, LABEL)].map(([label, { count }]) => [failures.labels[label], count]));
+  const failed = new Map(
+    failures && [...sumBy(failures, { range }, LABEL)].map(([label, { count }]) => [failures.labels[label], count]),
+  );
   const isTimed = profile.unit === "ms";
   /** @type {Column[]} */
   const columns = [
@@ -99,13 +101,18 @@ function breakdownOf({ bundle, panel, range }, isNarrowed) {
  */
 function tableCards({ panel, clock, range }, isNarrowed) {
   const shownElsewhere = tableOf(panel, "roots") ? ["types", "roots"] : [];
-  const tables = panel.tables.filter(({ name, rows }) => !shownElsewhere.includes(name) && (rows.length || panel.tables.length === 1));
+  const tables = panel.tables.filter(
+    ({ name, rows }) => !shownElsewhere.includes(name) && (rows.length || panel.tables.length === 1),
+  );
   const options = { marked: state.get("mark"), rows: tables.length === 1 && !panel.profile ? 50 : undefined };
   const timeOf = (/** @type {Table} */ { columns }) => columns.findIndex(({ unit }) => unit === "time_ms");
   const [timed, others] = [tables.filter((table) => timeOf(table) >= 0), tables.filter((table) => timeOf(table) < 0)];
   const whole = others.map((table) => tableCard(table, { ...options, note: isNarrowed && badge("Whole recording") }));
   if (!clock || !range) return [...whole, ...timed.map((table) => tableCard(table, options))];
-  const chosen = timed.map((table) => ({ ...table, rows: table.rows.filter((row) => holds(clock, range, Number(row[timeOf(table)]))) }));
+  const chosen = timed.map((table) => ({
+    ...table,
+    rows: table.rows.filter((row) => holds(clock, range, Number(row[timeOf(table)]))),
+  }));
   return [...chosen.map((table) => tableCard(table, options)), ...whole];
 }
 

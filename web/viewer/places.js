@@ -36,7 +36,12 @@ function describe(panel, suffix) {
   if (panel.before && panel.after) {
     const [of, per] = [String(fieldOf(panel, "of")), fieldOf(panel, "per")];
     const title = panel.view === "diff" ? `${KNOWN[rankOf(of)]?.[2] ?? capitalised(of)}, before and after` : panel.view;
-    return { group: "", title: printable(title), about: printable(`${panel.before} → ${panel.after}, per ${per}.`), panel };
+    return {
+      group: "",
+      title: printable(title),
+      about: printable(`${panel.before} → ${panel.after}, per ${per}.`),
+      panel,
+    };
   }
   if (rankOf(panel.view) < 0) return { group: "", title: printable(capitalised(panel.title ?? panel.view)), panel };
   const [, group, title, about] = KNOWN[rankOf(panel.view)];
@@ -46,10 +51,15 @@ function describe(panel, suffix) {
 /** @type {(bundle: Bundle) => Place[]} */
 export function placesOf({ panels, doctor }) {
   const rank = (/** @type {Panel} */ panel) => (panel.before ? -1 : rankOf(panel.view));
-  const places = [...panels].sort((a, b) => rank(a) - rank(b)).map((panel) => {
-    const alike = panels.filter(({ view }) => view === panel.view);
-    const number = alike.indexOf(panel) + 1;
-    return { id: panel.view + (number > 1 ? `-${number}` : ""), ...describe(panel, alike.length > 1 ? ` ${number}` : "") };
-  });
+  const places = [...panels]
+    .sort((a, b) => rank(a) - rank(b))
+    .map((panel) => {
+      const alike = panels.filter(({ view }) => view === panel.view);
+      const number = alike.indexOf(panel) + 1;
+      return {
+        id: panel.view + (number > 1 ? `-${number}` : ""),
+        ...describe(panel, alike.length > 1 ? ` ${number}` : ""),
+      };
+    });
   return doctor ? [{ id: "", title: "Findings", group: "" }, ...places] : places;
 }

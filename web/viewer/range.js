@@ -39,14 +39,23 @@ export const rangeState = (clock, range) => ({
 });
 
 /** @type {(clock: Clock, range: Range, ms: number) => boolean} */
-export const holds = (clock, { first, end }, ms) => (first === 0 || ms >= edgeMs(clock, first)) && (end === clock.buckets || ms < edgeMs(clock, end));
+export const holds = (clock, { first, end }, ms) =>
+  (first === 0 || ms >= edgeMs(clock, first)) && (end === clock.buckets || ms < edgeMs(clock, end));
 
 /**
  * The command that gives the figures of a range as text.
  * @type {(bundle: Bundle, clock: Clock, view: string, range: Range) => string}
  */
 export function reportCommand({ files = [], is_redacted }, clock, view, range) {
-  const [from, to] = [edgeMs(clock, range.first), range.end < clock.buckets ? edgeMs(clock, range.end) : clock.limit_ms];
-  const options = [from && `--from ${seconds(from)}s`, to && `--to ${seconds(to)}s`, state.get("thread") && `--thread ${shellWord(state.get("thread"))}`, is_redacted && "--redact"];
+  const [from, to] = [
+    edgeMs(clock, range.first),
+    range.end < clock.buckets ? edgeMs(clock, range.end) : clock.limit_ms,
+  ];
+  const options = [
+    from && `--from ${seconds(from)}s`,
+    to && `--to ${seconds(to)}s`,
+    state.get("thread") && `--thread ${shellWord(state.get("thread"))}`,
+    is_redacted && "--redact",
+  ];
   return ["clrlens report", ...files.map(shellWord), view, ...options.filter(Boolean)].join(" ");
 }

@@ -15,8 +15,16 @@ import { LABEL, THREAD, heaviestBy } from "./sums.js";
 /** @import { Range } from "./range.js" */
 /** @import { Choice } from "./sums.js" */
 
-const TABS = [["", "Flame graph"], ["names", "By name"], ["tree", "Tree"], ["callers", "Callers"]];
-const COLOURS = [["", "Colour by kind"], ["module", "Colour by module"]];
+const TABS = [
+  ["", "Flame graph"],
+  ["names", "By name"],
+  ["tree", "Tree"],
+  ["callers", "Callers"],
+];
+const COLOURS = [
+  ["", "Colour by kind"],
+  ["module", "Colour by module"],
+];
 
 /** @type {(profile: Profile, range: Range | null) => Choice} */
 export const choiceOf = (profile, range) => ({
@@ -29,24 +37,35 @@ export const choiceOf = (profile, range) => ({
  * What the labels of a view's stacks are.
  * @type {(view: string) => string}
  */
-export const labelNoun = (view) => (view === "contention" ? "lock" : view === "alloc" || view === "exceptions" ? "type" : "kind");
+export const labelNoun = (view) =>
+  view === "contention" ? "lock" : view === "alloc" || view === "exceptions" ? "type" : "kind";
 
 /** @type {(profile: Profile, choice: Choice) => HTMLElement | false} */
 function threadChoice(profile, choice) {
   const sums = new Map(heaviestBy(profile, { ...choice, thread: -1 }, THREAD));
   const choices = [...new Set([...sums.keys(), ...profile.threads.keys()])].map((index) => {
     const [id, name] = profile.threads[index];
-    return [String(id), `${[name, id].filter(Boolean).join(" ")} · ${format(sums.get(index)?.weight ?? 0, profile.unit)}`];
+    return [
+      String(id),
+      `${[name, id].filter(Boolean).join(" ")} · ${format(sums.get(index)?.weight ?? 0, profile.unit)}`,
+    ];
   });
   const all = ["", `All ${choices.length} threads`];
-  return choices.length > 1 && select("Thread", [all, ...choices], state.get("thread"), (thread) => state.go({ thread }));
+  return (
+    choices.length > 1 && select("Thread", [all, ...choices], state.get("thread"), (thread) => state.go({ thread }))
+  );
 }
 
 /** @type {(profile: Profile, noun: string) => HTMLElement | false} */
 function labelChoice(profile, noun) {
-  const choices = heaviestBy(profile, {}, LABEL).flatMap(([label]) => (label ? [[profile.labels[label], profile.labels[label]]] : []));
+  const choices = heaviestBy(profile, {}, LABEL).flatMap(([label]) =>
+    label ? [[profile.labels[label], profile.labels[label]]] : [],
+  );
   const all = ["", `All ${noun}s`];
-  return choices.length > 1 && select(`Only one ${noun}`, [all, ...choices], state.get("label"), (label) => state.go({ label }));
+  return (
+    choices.length > 1 &&
+    select(`Only one ${noun}`, [all, ...choices], state.get("label"), (label) => state.go({ label }))
+  );
 }
 
 /** @type {(query: string) => Weighing["matches"]} */
@@ -56,15 +75,21 @@ function frameMatcher(query) {
   /** @type {Map<Frame, boolean>} */
   const verdicts = new Map();
   return (frame) => {
-    if (!verdicts.has(frame)) verdicts.set(frame, [frame.name + frame.parameters, frame.name, frame.short].some(matches));
+    if (!verdicts.has(frame))
+      verdicts.set(frame, [frame.name + frame.parameters, frame.name, frame.short].some(matches));
     return Boolean(verdicts.get(frame));
   };
 }
 
 /** @type {(profile: Profile) => HTMLElement | false} */
 function mergedNote({ merged }) {
-  const parts = Object.entries({ call: merged.stacks, thread: merged.threads, name: merged.names }).flatMap(([noun, count]) => (count ? counted(count, noun) : []));
-  return parts.length > 0 && h("footer", {}, `To keep the page small, the lightest ${parts.join(" and ")} are merged. The totals are whole.`);
+  const parts = Object.entries({ call: merged.stacks, thread: merged.threads, name: merged.names }).flatMap(
+    ([noun, count]) => (count ? counted(count, noun) : []),
+  );
+  return (
+    parts.length > 0 &&
+    h("footer", {}, `To keep the page small, the lightest ${parts.join(" and ")} are merged. The totals are whole.`)
+  );
 }
 
 /**
@@ -90,9 +115,21 @@ export function stacksCard(panel, profile, range, title) {
 
   function draw() {
     const matches = frameMatcher(state.get("q"));
-    const weighing = { unit: profile.unit, isDiff, isSampled: Boolean(profile.is_sampled), isByModule: state.get("colour") === "module", matches };
+    const weighing = {
+      unit: profile.unit,
+      isDiff,
+      isSampled: Boolean(profile.is_sampled),
+      isByModule: state.get("colour") === "module",
+      matches,
+    };
     const hit = matches && new CallNode(root.stacks.filter(({ path }) => path.some(matches))).total;
-    fill(found, hit && (sizeOf(hit) ? `${format(hit.weight, profile.unit)} · ${format(percent(hit.weight, root.total.weight), "percent")}` : "No match"));
+    fill(
+      found,
+      hit &&
+        (sizeOf(hit)
+          ? `${format(hit.weight, profile.unit)} · ${format(percent(hit.weight, root.total.weight), "percent")}`
+          : "No match"),
+    );
     found.dataset.value = String(hit?.weight ?? "");
     if (!stacks.length) fill(body, empty("Nothing in this selection."));
     else if (tab === "names") fill(body, methodTable(root, weighing));
@@ -110,8 +147,12 @@ export function stacksCard(panel, profile, range, title) {
     !isDiff && threadChoice(profile, choice),
     !isDiff && labelChoice(profile, labelNoun(panel.view)),
     !tab && !isDiff && hasCode && select("Colour", COLOURS, state.get("colour"), (colour) => state.go({ colour })),
-    hasCode && toggle("My code", "Only your frames, and what the innermost of them called", isFolded, (on) => state.go({ fold: Number(on), zoom: null })),
-    isTree && toggle("Invert", "Start from where the stacks end", isInverted, (invert) => state.go({ invert, zoom: null })),
+    hasCode &&
+      toggle("My code", "Only your frames, and what the innermost of them called", isFolded, (on) =>
+        state.go({ fold: Number(on), zoom: null }),
+      ),
+    isTree &&
+      toggle("Invert", "Start from where the stacks end", isInverted, (invert) => state.go({ invert, zoom: null })),
     !tab && state.get("zoom") && h("button", { onclick: () => state.go({ zoom: null }) }, "Reset zoom"),
     found,
     searchBox("Search", state.get("q"), search),

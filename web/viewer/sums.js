@@ -32,7 +32,8 @@ function sum(profile, { range, thread = -1, label = -1 }, keyOf) {
 export const sumBy = (profile, choice, facet) => sum(profile, choice, (series) => series[facet]);
 
 /** @type {(profile: Profile, choice: Choice, facet: number) => [number, Sum][]} */
-export const heaviestBy = (profile, choice, facet) => [...sumBy(profile, choice, facet)].sort((a, b) => b[1].weight - a[1].weight);
+export const heaviestBy = (profile, choice, facet) =>
+  [...sumBy(profile, choice, facet)].sort((a, b) => b[1].weight - a[1].weight);
 
 /** @type {(profile: Profile | undefined, choice: Choice) => Sum} */
 export const total = (profile, choice) => (profile && sum(profile, choice, () => 0).get(0)) ?? { weight: 0, count: 0 };

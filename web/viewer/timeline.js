@@ -43,12 +43,15 @@ const KINDS = [
 /** @type {(bundle: Bundle, clock: Clock, view: string) => Row[]} */
 function rowsOf(bundle, clock, view) {
   /** @type {(key: string) => Profile | undefined} */
-  const source = (key) => bundle.tracks?.[key] ?? bundle.panels.find((panel) => panel.view === key && !panel.file)?.profile;
+  const source = (key) =>
+    bundle.tracks?.[key] ?? bundle.panels.find((panel) => panel.view === key && !panel.file)?.profile;
   const present = KINDS.filter(({ key }) => source(key)?.series.length);
   const usual = present.filter(({ only }) => !only || only === view);
   return (usual.length ? usual : present).map(({ key, title, measure }) => {
     const profile = /** @type {Profile} */ (source(key));
-    const values = overTime(profile, clock.buckets).map((sum) => (measure !== "level" ? sum[measure] : sum.count ? sum.weight / sum.count : null));
+    const values = overTime(profile, clock.buckets).map((sum) =>
+      measure !== "level" ? sum[measure] : sum.count ? sum.weight / sum.count : null,
+    );
     return { key, title, unit: measure === "count" ? "count" : profile.unit, isLevel: measure === "level", values };
   });
 }
@@ -66,7 +69,9 @@ function figureOf({ values, isLevel }, { first, end }) {
 /** @type {(clock: Clock) => HTMLElement} */
 function axis({ origin_ms, buckets, bucket_ms }) {
   const span = buckets * bucket_ms;
-  const marks = ticks(origin_ms / 1000, (origin_ms + 0.97 * span) / 1000, 14).map((seconds) => h("span", { style: { left: cssPercent((1000 * seconds - origin_ms) / span) } }, `${seconds} s`));
+  const marks = ticks(origin_ms / 1000, (origin_ms + 0.97 * span) / 1000, 14).map((seconds) =>
+    h("span", { style: { left: cssPercent((1000 * seconds - origin_ms) / span) } }, `${seconds} s`),
+  );
   return h("div", { class: "axis" }, marks);
 }
 
@@ -89,7 +94,11 @@ export function timeline(bundle, clock, view) {
   const rows = rowsOf(bundle, clock, view);
   const chosen = chosenRange(clock);
   const figures = rows.map(({ key }) => h("output", { "data-track": key, "aria-live": "off" }));
-  const [caption, selection, hair] = [dim(), h("div", { class: "selection" }), h("div", { class: "hair", hidden: true })];
+  const [caption, selection, hair] = [
+    dim(),
+    h("div", { class: "selection" }),
+    h("div", { class: "hair", hidden: true }),
+  ];
   /** @type {{bucket: number, x: number} | null} */
   let anchor = null;
 
@@ -108,7 +117,12 @@ export function timeline(bundle, clock, view) {
       fill(figures[i], row.isLevel && dim("up to "), format(value, row.unit));
     });
     const moment = (/** @type {number} */ edge) => format(Math.min(edgeMs(clock, edge), clock.end_ms), "time_ms");
-    fill(caption, range ? `${moment(range.first)} to ${moment(range.end)} · ${format(lengthMs(clock, range), "ms")}` : "Drag to choose a range");
+    fill(
+      caption,
+      range
+        ? `${moment(range.first)} to ${moment(range.end)} · ${format(lengthMs(clock, range), "ms")}`
+        : "Drag to choose a range",
+    );
   }
 
   /** @type {(range: Range | null) => void} */
@@ -150,12 +164,17 @@ export function timeline(bundle, clock, view) {
       tell(chosen);
     },
   };
-  const lanes = rows.map(({ key, values, isLevel }) => h("div", { class: `lane of-${key}` }, (isLevel ? lineChart : barChart)(values)));
+  const lanes = rows.map(({ key, values, isLevel }) =>
+    h("div", { class: `lane of-${key}` }, (isLevel ? lineChart : barChart)(values)),
+  );
   const plot = h("div", attributes, lanes, axis(clock), hair, selection);
   place(selection, chosen);
   tell(chosen);
 
   const names = rows.map(({ key, title }, i) => h("div", {}, h("i", { class: `of-${key}` }), title, figures[i]));
   const tools = [caption, chosen && h("button", { class: "small", onclick: () => choose(null) }, "Clear")];
-  return rows.length > 0 && card("Timeline", tools, h("div", { class: "timeline" }, h("div", { class: "names" }, names), plot));
+  return (
+    rows.length > 0 &&
+    card("Timeline", tools, h("div", { class: "timeline" }, h("div", { class: "names" }, names), plot))
+  );
 }

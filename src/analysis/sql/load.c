@@ -1,6 +1,7 @@
 #include "analysis/sql/load.h"
 
 #include "analysis/naming.h"
+#include "analysis/redaction.h"
 #include "analysis/slowest.h"
 #include "analysis/sql/store.h"
 #include "decode/allocations.h"
@@ -70,7 +71,7 @@ static void add_event(void *context, const struct event *event)
     struct buffer *fields = &load->text, *activity = &load->more_text;
     fields->size = activity->size = 0;
     if (!load->store->skips_fields)
-        payload_json(event, &(struct json){.out = fields});
+        (load->options->redact ? redaction_put_fields : payload_json)(event, &(struct json){.out = fields});
     if (memcmp(&event->activity, &(struct guid){0}, sizeof event->activity) != 0)
         guid_put(activity, &event->activity);
     struct sample sample = sample_of(load, event);
@@ -123,12 +124,24 @@ static void add_exception(void *context, const struct event *event)
     struct sample sample = sample_of(load, event);
     SQL_STORE_ADD(load->store, SQL_EXCEPTIONS, OCCURRENCE(load, &sample),
                   request_id(operations_at(load->operations, event->thread, event->time_ns)),
-                  value_text(buffer_text(type)), value_text(buffer_text(message)));
+                  value_text(buffer_text(type)), value_text(load->options->redact ? REDACTED : buffer_text(message)));
 }
 
 static struct value part(const struct load *load, enum time_part which, int64_t ns)
 {
     return operations_measure(load->operations, which) ? value_ms(ns) : value_none();
+}
+
+// A statement with its literals, or a URL with its query string. It lasts until `load->text` changes.
+static struct value detail(struct load *load, const struct operation *operation)
+{
+    if (!operation->detail || !load->options->redact)
+        return value_text(operation->detail);
+    if (operation->kind == OPERATION_COMMAND)
+        return value_text(operation->name);
+    load->text.size = 0;
+    redaction_put_url(&load->text, operation->detail);
+    return value_text(buffer_text(&load->text));
 }
 
 #define OPERATION(operation)                                                                   \
@@ -143,14 +156,14 @@ static void add_operation(void *context, const struct operation *operation)
     struct value root = operation->parent ? request_id(operation) : value_none();
     if (operation->kind == OPERATION_COMMAND) {
         SQL_STORE_ADD(load->store, SQL_COMMANDS, OPERATION(operation), root, value_text(operation->name),
-                      value_text(operation->detail), value_text(operation->source), value_if_said(operation->database),
+                      detail(load, operation), value_text(operation->source), value_if_said(operation->database),
                       stack_id(load, operation->stack));
         return;
     }
     // `requests` lacks the last three columns.
     SQL_STORE_ADD(
         load->store, operation->kind == OPERATION_REQUEST ? SQL_REQUESTS : SQL_ACTIVITIES, OPERATION(operation),
-        value_text(operation->name), value_text(operation->detail), integer_unless_zero(operation->status),
+        value_text(operation->name), detail(load, operation), integer_unless_zero(operation->status),
         part(load, PART_CPU, ns[PART_CPU]), part(load, PART_GC, ns[PART_GC]), part(load, PART_LOCK, ns[PART_LOCK]),
         part(load, PART_DATABASE, ns[PART_DATABASE]), part(load, PART_CPU, operation_other_wait_ns(operation)),
         part(load, PART_CALL, ns[PART_CALL]), integer(operation->commands), root,

@@ -172,12 +172,6 @@ static void sort_by(struct table *table, const char *key)
     table_sort(table, (size_t)table_find_column(table, key));
 }
 
-static bool is_driver(const char *module)
-{
-    return text_starts_with(module, "Npgsql") || text_starts_with(module, "MySql") ||
-           text_starts_with(module, "Oracle.") || text_equal(module, "Dapper");
-}
-
 // The innermost of the user's methods on the stack, or NULL.
 static const char *caller(struct namer *namer, const struct profile *names, uint32_t trace_stack, struct buffer *out)
 {
@@ -185,7 +179,7 @@ static const char *caller(struct namer *namer, const struct profile *names, uint
          stack = stack_table_node(&names->stacks, stack).caller) {
         uint32_t id = stack_table_node(&names->stacks, stack).frame;
         struct method method = method_table_get(&names->methods, id);
-        if (method_is_users(method) && !is_driver(method.module)) {
+        if (method_is_users(method) && !module_is_library(method.module)) {
             out->size = 0;
             profile_put_name(names, id, false, out);
             return buffer_text(out);

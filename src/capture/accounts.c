@@ -16,7 +16,7 @@ static void record_thread(void *context, const struct thread_account *thread)
 {
     struct accounts *accounts = context;
     OWN_WRITE(accounts->own, OWN_THREAD_TIMES, accounts->time_ns, {(uint64_t)thread->inner_id}, {.text = thread->name},
-              {thread->cpu_ns}, {thread->system_ns});
+              {thread->cpu_ns}, {thread->system_ns}, {thread->queued_ns});
 }
 
 static void record_memory(struct accounts *accounts)

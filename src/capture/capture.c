@@ -7,6 +7,8 @@
 #include "capture/feed.h"
 #include "capture/lookout.h"
 #include "capture/sampler.h"
+#include "target/gc_limit.h"
+#include "target/runtime_settings.h"
 
 enum {
     LISTING = PLAN_MAX_SESSIONS, // its place among the feeds
@@ -178,13 +180,15 @@ static void on_begun(void *context)
     const struct cgroup *cgroup = &capture->accounts.cgroup;
     const struct sampler none = {.source = plan->samples ? "runtime" : "none"};
     const struct sampler *sampler = capture->sampler ? capture->sampler : &none;
-    SCOPED(buffer) struct buffer providers = {0};
+    SCOPED(buffer) struct buffer providers = {0}, settings = {0};
     plan_describe(plan, &providers);
+    runtime_settings_describe(process, &settings);
     OWN_WRITE(&capture->own, OWN_RECORDING_STARTED, 0, {OWN_FORMAT_VERSION}, {.text = "clrlens " CLRLENS_VERSION},
               {.text = process->name}, {.text = process->command}, {.text = process->runtime}, {.text = plan->profiles},
               {.text = buffer_text(&providers)}, {.text = sampler->source}, {sampler->frequency_hz},
               {.number = cgroup->cpu_quota}, {cgroup->memory_limit}, {.text = sampler->note},
-              {process->pid ? (uint64_t)MAX_OF(process_age_ns(process) - now_ns(capture), 0) : 0});
+              {process->pid ? (uint64_t)MAX_OF(process_age_ns(process) - now_ns(capture), 0) : 0},
+              {gc_limit_find(process, cgroup)}, {.text = buffer_text(&settings)});
     accounts_record(&capture->accounts);
     capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND;
     if (plan_has_names(plan) && !capture->runtime->unborn && !capture->reason)

@@ -23,6 +23,8 @@ static const struct {
                                    {"MemoryLimit", FIELD_U64},
                                    {"SamplerNote", FIELD_STRING16},
                                    {"ProcessAgeNs", FIELD_U64},
+                                   {"GcLimit", FIELD_U64},
+                                   {"Settings", FIELD_STRING16},
                                }},
     [OWN_THREAD_TIMES] = {"ThreadTimes",
                           {
@@ -30,6 +32,7 @@ static const struct {
                               {"Name", FIELD_STRING16},
                               {"CpuNs", FIELD_U64},
                               {"SystemNs", FIELD_U64},
+                              {"QueuedNs", FIELD_U64},
                           }},
     [OWN_RESOURCES] = {"Resources",
                        {

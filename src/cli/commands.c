@@ -60,6 +60,7 @@ const struct command clrlens_command = {
     .subcommands =
         (const struct command *const[]){
             &ps_command,
+            &doctor_command,
             &top_command,
             &report_command,
             &view_command,
@@ -74,6 +75,7 @@ const struct command clrlens_command = {
         },
     .details = "Start with:\n"
                "  clrlens ps\n"
+               "  clrlens doctor PID\n"
                "  clrlens trace collect -p PID --duration 30s\n"
                "  clrlens report trace.nettrace\n",
 };

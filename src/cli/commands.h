@@ -15,6 +15,7 @@ extern const struct command gcdump_report_command;
 extern const struct command diff_command;
 extern const struct command dump_collect_command;
 extern const struct command view_command;
+extern const struct command doctor_command;
 extern const struct command query_command;
 extern const struct command report_command;
 extern const struct command stack_report_command;

@@ -7,7 +7,7 @@
 
 #define MEAN_SAMPLING_DISTANCE 102400.0
 
-enum { HEAP_LARGE = 1, HEAP_PINNED = 2 };
+enum { HEAP_LARGE = 1, HEAP_PINNED = 2, SIZABLE_BYTES = 1024 };
 
 struct allocations {
     struct trace *trace;
@@ -36,30 +36,34 @@ static void on_allocation(void *context, const struct event *event)
     struct cursor c = event_payload(event);
     struct utf16 type = {0};
 
-    double bytes = is_random ? 0 : cursor_u32(&c);
+    double size = 0, bytes = is_random ? 0 : cursor_u32(&c);
     uint32_t heap = cursor_u32(&c);
     if (is_random) {
         cursor_skip(&c, 2 + pointer_size); // ClrInstanceID, TypeID
         type = cursor_utf16z(&c);
         cursor_skip(&c, pointer_size); // Address
-        double size = (double)cursor_u64(&c);
+        size = (double)cursor_u64(&c);
         bytes = size > 0 ? size / -expm1(-size / MEAN_SAMPLING_DISTANCE) : 0; // its size over its chance to be picked
     } else if (event->type->version >= 2) {
         cursor_skip(&c, 2); // ClrInstanceID
         bytes = (double)cursor_u64(&c);
         cursor_skip(&c, pointer_size); // TypeID
         type = cursor_utf16z(&c);
+        struct cursor rest = c;
+        cursor_skip(&rest, 4 + pointer_size); // HeapIndex, Address
+        size = (double)cursor_u64(&rest);
     }
     if (c.overrun)
         return;
-    struct sample sample = {.stack = trace_stack(allocations->trace, event),
-                            .label = label_for(allocations, type),
-                            .kind = (heap == HEAP_LARGE ? ALLOCATION_LARGE : 0) |
-                                    (heap == HEAP_PINNED ? ALLOCATION_PINNED : 0) | (is_random ? ALLOCATION_RANDOM : 0),
-                            .thread = event->thread,
-                            .time_ns = event->time_ns,
-                            .weight = bytes,
-                            .count = 1};
+    struct sample sample = {
+        .stack = trace_stack(allocations->trace, event),
+        .label = label_for(allocations, type),
+        .kind = (heap == HEAP_LARGE ? ALLOCATION_LARGE : 0) | (heap == HEAP_PINNED ? ALLOCATION_PINNED : 0) |
+                (is_random ? ALLOCATION_RANDOM : 0) | (size >= SIZABLE_BYTES ? ALLOCATION_SIZABLE : 0),
+        .thread = event->thread,
+        .time_ns = event->time_ns,
+        .weight = bytes,
+        .count = 1};
     allocations->sink.add(allocations->sink.context, &sample);
 }
 

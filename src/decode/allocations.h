@@ -10,6 +10,7 @@ enum allocation_kind {
     // From .NET 10's random sampling. Without this bit, from a tick, which the runtime raises about every 100 KB and
     // charges to the object that crossed the line. Each kind accounts for all the bytes, so use one of them.
     ALLOCATION_RANDOM = 1 << 2,
+    ALLOCATION_SIZABLE = 1 << 3, // a kilobyte or more, as far as the runtime tells: from .NET 6 on
 };
 
 void allocations_listen(struct trace *trace, struct sample_sink sink);

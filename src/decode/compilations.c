@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "decode/layouts.h"
 
-enum { MAX_NESTING = 8, TIER_SHIFT = 7 };
+enum { MAX_NESTING = 8, TIER_SHIFT = 7, FLAG_DYNAMIC = 1 };
 
 // By bits 7 to 9 of MethodFlags: OptimizationTier in the runtime's event manifest.
 static const struct {
@@ -21,7 +21,7 @@ static const struct {
 struct compilation {
     uint64_t method_id;
     int64_t start_ns, nested_ns;
-    bool has_stack;
+    uint32_t stack; // of the code that needs it
 };
 
 struct compiling_thread {
@@ -32,6 +32,7 @@ struct compiling_thread {
 struct compilations {
     struct trace *trace;
     struct sample_sink sink;
+    bool by_caller;
     ARRAY(struct compiling_thread) threads;
     struct map thread_numbers; // id -> index + 1
 };
@@ -44,7 +45,8 @@ static void on_compiled(struct compilations *compilations, struct compiling_thre
     cursor_skip(&c, 8); // ModuleID
     uint64_t address = cursor_u64(&c);
     cursor_skip(&c, 8); // MethodSize, MethodToken
-    size_t tier = cursor_u32(&c) >> TIER_SHIFT & (COUNT_OF(tiers) - 1), depth = thread->depth;
+    uint32_t flags = cursor_u32(&c);
+    size_t tier = flags >> TIER_SHIFT & (COUNT_OF(tiers) - 1), depth = thread->depth;
     while (depth && thread->open[depth - 1].method_id != method_id)
         depth--;
     if (!depth || c.overrun)
@@ -58,12 +60,19 @@ static void on_compiled(struct compilations *compilations, struct compiling_thre
     struct sample sample = {
         .stack = stack_table_push(&trace->stacks, 0, code_map_locate(trace->code, address, event->time_ns)),
         .label = interner_add_text(compilations->sink.labels, tiers[tier].name),
-        .kind = tiers[tier].may_be_background && !done.has_stack ? COMPILED_IN_BACKGROUND : 0,
+        .kind = tiers[tier].may_be_background && !done.stack ? COMPILED_IN_BACKGROUND : 0,
         .thread = event->thread,
         .time_ns = done.start_ns,
         .duration_ns = duration_ns,
         .weight = ns_to_ms(MAX_OF(duration_ns - done.nested_ns, 0)),
         .count = 1};
+    if (compilations->by_caller && sample.kind == COMPILED_IN_BACKGROUND)
+        return;
+    if (compilations->by_caller) {
+        sample.stack = done.stack;
+        sample.label = 0;
+        sample.kind = flags & FLAG_DYNAMIC ? COMPILED_DYNAMIC : 0;
+    }
     compilations->sink.add(compilations->sink.context, &sample);
 }
 
@@ -81,7 +90,7 @@ static void on_event(void *context, const struct event *event)
     struct cursor c = event_payload(event);
     thread->depth %= MAX_NESTING;
     thread->open[thread->depth++] =
-        (struct compilation){cursor_u64(&c), event->time_ns, .has_stack = event->stack->depth > 0};
+        (struct compilation){cursor_u64(&c), event->time_ns, .stack = trace_stack(compilations->trace, event)};
 }
 
 static bool wants(void *context, const struct event_type *type)
@@ -105,10 +114,20 @@ static void destroy(void *context)
     free(compilations);
 }
 
-void compilations_listen(struct trace *trace, struct sample_sink sink)
+static void listen_for(struct trace *trace, struct sample_sink sink, bool by_caller)
 {
     struct compilations *compilations = NEW(struct compilations);
-    *compilations = (struct compilations){trace, sink};
+    *compilations = (struct compilations){trace, sink, by_caller};
     trace_listen(trace,
                  &(struct listener){compilations, wants, on_event, .destroy = destroy, .boundary = forget_process});
+}
+
+void compilations_listen(struct trace *trace, struct sample_sink sink)
+{
+    listen_for(trace, sink, false);
+}
+
+void compilations_listen_by_caller(struct trace *trace, struct sample_sink sink)
+{
+    listen_for(trace, sink, true);
 }

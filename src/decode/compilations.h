@@ -10,3 +10,8 @@
 enum { COMPILED_IN_BACKGROUND = 1 };
 
 void compilations_listen(struct trace *trace, struct sample_sink sink);
+
+// Only those that code of the app waited for, with the stack of that code, and without a label. Their kind is
+// COMPILED_DYNAMIC for a method that was made at run time, as from an expression tree.
+void compilations_listen_by_caller(struct trace *trace, struct sample_sink sink);
+enum { COMPILED_DYNAMIC = 1 };

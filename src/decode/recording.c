@@ -84,6 +84,8 @@ static void note_start(struct recording *recording, const struct event *event)
     recording->process_age_ns = (int64_t)((uint64_t)payload_integer(event, "ProcessAgeNs") & INT64_MAX / 8);
     recording->cpu_quota = payload_number(event, "CpuQuota");
     recording->memory_limit = (uint64_t)payload_integer(event, "MemoryLimit");
+    recording->gc_limit = (uint64_t)payload_integer(event, "GcLimit");
+    recording->settings = field_text(recording, event, "Settings");
 }
 
 void recording_note(struct recording *recording, const struct event *event)

@@ -16,7 +16,8 @@ struct recording {
     uint32_t frequency_hz;
     int64_t process_age_ns; // at time 0
     double cpu_quota;
-    uint64_t memory_limit;
+    uint64_t memory_limit, gc_limit;
+    const char *settings;
     const char *end_reason;
     bool has_begun, ended_cleanly;          // of the latest of several recordings
     const char *trigger, *trigger_evidence; // the last condition that held

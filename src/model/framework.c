@@ -2,17 +2,34 @@
 
 #include <strings.h>
 
+// Each family stands for itself and for what follows it behind a dot.
+static bool is_among(const char *module, const char *const *families, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(families[i]);
+        if (strncasecmp(module, families[i], size) == 0 && (!module[size] || module[size] == '.'))
+            return true;
+    }
+    return false;
+}
+
 bool method_is_users(struct method method)
 {
-    // Each stands for itself and for what follows it behind a dot.
     static const char *const frameworks[] = {"System", "Microsoft", "mscorlib", "netstandard"};
-    for (size_t i = 0; i < COUNT_OF(frameworks); i++) {
-        size_t size = strlen(frameworks[i]);
-        if (strncasecmp(method.module, frameworks[i], size) == 0 &&
-            (!method.module[size] || method.module[size] == '.'))
-            return false;
-    }
-    return method.kind == METHOD_MANAGED && *method.module && strcmp(method.type, "dynamicClass") != 0;
+    return !is_among(method.module, frameworks, COUNT_OF(frameworks)) && method.kind == METHOD_MANAGED &&
+           *method.module && strcmp(method.type, "dynamicClass") != 0;
+}
+
+bool module_is_library(const char *module)
+{
+    static const char *const libraries[] = {
+        "Autofac",          "AutoMapper",  "AWSSDK", "Azure",          "Castle",     "Confluent",   "Dapper",
+        "FluentValidation", "FSharp.Core", "Google", "Grpc",           "log4net",    "MassTransit", "MediatR",
+        "MessagePack",      "MongoDB",     "MySql",  "MySqlConnector", "Newtonsoft", "NLog",        "Npgsql",
+        "OpenTelemetry",    "Oracle",      "Polly",  "protobuf-net",   "RabbitMQ",   "Serilog",     "SQLitePCLRaw",
+        "StackExchange",
+    };
+    return is_among(module, libraries, COUNT_OF(libraries));
 }
 
 uint32_t profile_innermost_users(const struct profile *profile, uint32_t stack)

@@ -22,10 +22,12 @@ enum own_event {
     //   CpuQuota f64: in cores; MemoryLimit u64: in bytes; both 0 for none
     //   SamplerNote str: what keeps the sampler from seeing more, and the remedy; or empty
     //   ProcessAgeNs u64: at time 0, to a hundredth of a second; or 0
+    //   GcLimit u64: the most that the GC's heap may take, in bytes; or 0
+    //   Settings str: `NAME=VALUE`, comma-separated: those of the runtime's that bear on speed, where they are set
     OWN_RECORDING_STARTED = 1,
 
     // Each second, for each thread that is new or has run. Times are totals since the thread began.
-    //   ThreadId u32, Name str, CpuNs u64, SystemNs u64
+    //   ThreadId u32, Name str, CpuNs u64, SystemNs u64, QueuedNs u64: ready to run, and without a core
     OWN_THREAD_TIMES = 2,
 
     // Each second: the process's and its cgroup's accounts. Times are totals.
@@ -50,7 +52,8 @@ enum own_event {
     //   Role str: "start" or "stop"; Condition str: as the user wrote it; Evidence str: what was seen, in words
     OWN_TRIGGERED = 6,
 
-    // After a trigger that stops, for each thread. Unlike the others it has a stack: that thread's, if it runs managed
+    // After a trigger that stops, and once in the doctor's visit, for each thread. Unlike the others it has a stack:
+    // that thread's, if it runs managed
     // code.
     //   ThreadId u32, Name str, State str, CpuNs u64
     OWN_THREAD_STACK = 7,

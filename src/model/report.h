@@ -186,6 +186,10 @@ void table_insert_columns(struct table *table, size_t position, const struct col
 // The index of the column with this key, or -1.
 int table_find_column(const struct table *table, const char *key);
 
+// One cell, by its column's key: NULL where it holds no text, and 0 where it holds no number.
+const char *table_text(const struct table *table, size_t row, const char *key);
+double table_number(const struct table *table, size_t row, const char *key);
+
 // Largest number first, or text in ascending order. Equal rows keep their order. Not for trees or streamed tables.
 void table_sort(struct table *table, size_t column);
 

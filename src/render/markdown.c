@@ -20,6 +20,11 @@ static void put_value(struct buffer *out, struct value value, enum unit unit, bo
     put_escaped(out, buffer_text(&cell));
 }
 
+void render_markdown_text(struct buffer *out, const char *text)
+{
+    put_value(out, value_text(text), UNIT_TEXT, false);
+}
+
 static void put_heading(struct buffer *out, const char *marks, const char *title)
 {
     buffer_printf(out, "%s ", marks);

@@ -14,6 +14,7 @@ void render_text(const struct report *report, const struct text_style *style, st
 
 // The same for a pull request.
 void render_markdown(const struct report *report, struct output *out);
+void render_markdown_text(struct buffer *out, const char *text);
 
 void render_json(const struct report *report, struct output *out);
 

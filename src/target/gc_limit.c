@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "base/text.h"
 #include "base/units.h"
+#include "target/runtime_settings.h"
 
 // The environment's numbers are hexadecimal.
 static uint64_t from_environment(const struct process *process, const char *setting)
@@ -18,15 +18,11 @@ static uint64_t from_environment(const struct process *process, const char *sett
     return 0;
 }
 
-// The keys are unique enough to be found without parsing. A value may stand in quotes.
 static uint64_t from_configuration(const char *json, const char *setting)
 {
-    AUTO_FREE char *key = xasprintf("\"System.GC.%s\"", setting);
-    const char *at = json ? strstr(json, key) : NULL;
-    if (!at)
-        return 0;
-    at += strlen(key);
-    return strtoull(at + strspn(at, " \t\r\n:\""), NULL, 0);
+    AUTO_FREE char *key = xasprintf("System.GC.%s", setting);
+    const char *value = runtime_settings_find(json, key);
+    return value ? strtoull(value, NULL, 0) : 0;
 }
 
 static uint64_t find_setting(const struct process *process, const char *json, const char *setting)
@@ -35,18 +31,10 @@ static uint64_t find_setting(const struct process *process, const char *json, co
     return value ? value : from_configuration(json, setting);
 }
 
-static const char *read_configuration(const struct process *process, struct buffer *out)
-{
-    const char *entry = process->entry ? process->entry : "";
-    int stem = (int)(strlen(entry) - (text_has_extension(entry, ".dll") ? strlen(".dll") : 0));
-    AUTO_FREE char *path = xasprintf("%s%.*s.runtimeconfig.json", *entry == '/' ? "root" : "cwd/", stem, entry);
-    return process_read(process, path, out);
-}
-
 uint64_t gc_limit_find(const struct process *process, const struct cgroup *cgroup)
 {
     SCOPED(buffer) struct buffer text = {0}, machine = {0};
-    const char *json = read_configuration(process, &text);
+    const char *json = runtime_settings_read(process, &text);
     uint64_t by_heap = find_setting(process, json, "HeapHardLimitSOH") +
                        find_setting(process, json, "HeapHardLimitLOH") +
                        find_setting(process, json, "HeapHardLimitPOH");

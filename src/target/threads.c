@@ -11,7 +11,7 @@
 struct thread {
     pid_t id, inner_id;
     int schedstat; // or -1, once descriptors are scarce
-    uint64_t cpu_ns, system_ns;
+    uint64_t cpu_ns, system_ns, queued_ns;
     bool reported, listed;
 };
 
@@ -111,6 +111,7 @@ static bool update(struct threads *threads, struct thread *thread, struct task_s
     uint64_t cpu_ns = procfs_number(text, "");
     if (cpu_ns && cpu_ns == thread->cpu_ns)
         return false;
+    thread->queued_ns = procfs_number(text ? strchr(text, ' ') : NULL, "");
     if (!thread->listed || !procfs_parse_stat(read_file(threads, thread->id, "stat"), stat))
         return false;
     if (!cpu_ns) // a kernel without schedstat
@@ -135,9 +136,10 @@ void threads_poll(struct threads *threads, void (*changed)(void *context, const 
         struct thread *thread = find_or_add(threads, id), before = *thread;
         struct task_stat stat;
         if (update(threads, thread, &stat))
-            changed(context, &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns,
-                                                      thread->system_ns, thread->cpu_ns - before.cpu_ns,
-                                                      thread->system_ns - before.system_ns, stat.state});
+            changed(context,
+                    &(struct thread_account){id, thread->inner_id, stat.name, thread->cpu_ns, thread->system_ns,
+                                             thread->cpu_ns - before.cpu_ns, thread->system_ns - before.system_ns,
+                                             stat.state, thread->queued_ns});
     }
     forget_ended(threads);
 }

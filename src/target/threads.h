@@ -9,6 +9,7 @@ struct thread_account {
     uint64_t cpu_ns, system_ns;         // since it began
     uint64_t new_cpu_ns, new_system_ns; // of those, since the last poll
     char state;                         // as proc(5) gives it
+    uint64_t queued_ns;                 // since it began: ready to run, and without a core
 };
 
 struct threads;

@@ -1,0 +1,176 @@
+#include "analysis/findings/rule.h"
+
+#include "base/text.h"
+
+const char *const severity_names[] = {"info", "warning", "critical", NULL};
+
+static const struct rule *const rules[RULES] = {
+    [RULE_CPU_HOTSPOT] = &cpu_hotspot_rule,
+    [RULE_COSTLY_PATTERN] = &costly_pattern_rule,
+    [RULE_ASYNC_OVERHEAD] = &async_overhead_rule,
+    [RULE_EXCEPTION_STORM] = &exception_storm_rule,
+    [RULE_JIT_WARMUP] = &jit_warmup_rule,
+    [RULE_DEBUG_BUILD] = &debug_build_rule,
+    [RULE_CPU_THROTTLED] = &cpu_throttled_rule,
+    [RULE_ALLOCATION_PRESSURE] = &allocation_pressure_rule,
+    [RULE_BOXING] = &boxing_rule,
+    [RULE_LOH_CHURN] = &loh_churn_rule,
+    [RULE_INDUCED_GC] = &induced_gc_rule,
+    [RULE_LONG_GC_PAUSES] = &long_gc_pauses_rule,
+    [RULE_HEAP_GROWTH] = &heap_growth_rule,
+    [RULE_NATIVE_MEMORY_GROWTH] = &native_memory_growth_rule,
+    [RULE_MEMORY_LIMIT] = &memory_limit_rule,
+    [RULE_THREADPOOL_STARVATION] = &threadpool_starvation_rule,
+    [RULE_LOCK_CONTENTION] = &lock_contention_rule,
+    [RULE_DEADLOCK] = &deadlock_rule,
+    [RULE_WAITING] = &waiting_rule,
+    [RULE_SLOW_QUERIES] = &slow_queries_rule,
+    [RULE_REPEATED_QUERIES] = &repeated_queries_rule,
+    [RULE_RECORDING_QUALITY] = &recording_quality_rule,
+};
+
+void findings_describe_rules(struct buffer *out)
+{
+    for (int id = 0; id < RULES; id++)
+        buffer_printf(out, "  %-23s%s\n", rules[id]->id, rules[id]->summary);
+}
+
+unsigned findings_follow_ups(struct chart *chart)
+{
+    const double many_requests_per_second = 1000;
+    unsigned wanted = chart_mean(chart, FIGURE_REQUESTS) > many_requests_per_second ? FOLLOW_BRIEFLY : 0;
+    for (int id = 0; id < RULES; id++)
+        wanted |= rules[id]->ask ? rules[id]->ask(chart) : 0;
+    return wanted;
+}
+
+static void exam_deinit(struct exam *exam)
+{
+    array_each (finding, &exam->findings) {
+        buffer_deinit(&finding->evidence);
+        buffer_deinit(&finding->advice);
+    }
+    array_deinit(&exam->findings);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    int order = a->severity != b->severity ? COMPARE(b->severity, a->severity) : COMPARE(b->impact, a->impact);
+    order = order ? order : COMPARE(a->rule, b->rule);
+    return order ? order : strcmp(a->title, b->title);
+}
+
+// What is only worth a note explains nothing worse.
+static bool explains(const struct finding *cause, const struct finding *symptom)
+{
+    bool is_there = cause->culprit && symptom->culprit && text_equal(cause->culprit, symptom->culprit);
+    return (cause->severity > SEVERITY_INFO || symptom->severity == SEVERITY_INFO) &&
+           (cause->explains | (is_there ? cause->explains_there : 0)) & UINT32_C(1) << symptom->rule;
+}
+
+static bool descends_from(const struct finding *finding, const struct finding *ancestor)
+{
+    while (finding && finding != ancestor)
+        finding = finding->cause;
+    return finding;
+}
+
+// Each finding gets the worst of its causes, and no chain of them closes on itself.
+static void find_causes(struct exam *exam)
+{
+    array_each (symptom, &exam->findings)
+        array_each (cause, &exam->findings)
+            if (!symptom->cause && explains(cause, symptom) && !descends_from(cause, symptom))
+                symptom->cause = cause;
+    array_each (symptom, &exam->findings)
+        for (struct finding *cause = symptom->cause; cause; cause = cause->cause)
+            cause->severity = MAX_OF(cause->severity, symptom->severity);
+}
+
+static void add_finding(struct finding *finding, struct table *table)
+{
+    if (finding->is_listed)
+        return;
+    finding->is_listed = true;
+    if (finding->cause)
+        add_finding(finding->cause, table);
+    TABLE_ADD(table, value_text(rules[finding->rule]->id), value_text(severity_names[finding->severity]),
+              value_text(finding->title), value_text(buffer_text(&finding->evidence)), value_text(finding->culprit),
+              value_text(finding->callers), value_text(buffer_text(&finding->advice)), value_text(finding->command),
+              value_text(finding->cause ? rules[finding->cause->rule]->id : NULL));
+}
+
+// Worst first, but each behind its cause, which has become as severe.
+static void add_findings(struct exam *exam, struct table *table)
+{
+    array_sort(&exam->findings, compare_findings);
+    find_causes(exam);
+    for (int severity = SEVERITY_CRITICAL; severity >= SEVERITY_INFO; severity--)
+        array_each (finding, &exam->findings)
+            if ((int)finding->severity == severity)
+                add_finding(finding, table);
+}
+
+static void add_summary(const struct exam *exam, size_t checked, struct report *report)
+{
+    const struct chart *chart = exam->chart;
+    int64_t counts[SEVERITY_CRITICAL + 1] = {0};
+    array_each (finding, &exam->findings)
+        counts[finding->severity]++;
+    const char *verdict = counts[SEVERITY_CRITICAL]  ? "critical"
+                          : counts[SEVERITY_WARNING] ? "warning"
+                          : checked                  ? "nothing wrong"
+                                                     : "nothing checked";
+    report_add_field(report, "verdict", "Verdict", UNIT_TEXT, value_text(verdict));
+    report_add_field(report, "app", "App", UNIT_TEXT, value_text(chart->app));
+    report_add_field(report, "pid", "Process", UNIT_ID, chart->pid ? value_integer(chart->pid) : value_none());
+    report_add_field(report, "runtime", ".NET", UNIT_TEXT, value_text(chart->runtime));
+    report_add_field(report, "duration_ms", "Watched for", UNIT_MS,
+                     chart->seconds > 0 ? value_number(1000 * chart->seconds) : value_none());
+    report_add_field(report, "cpu_source", NULL, UNIT_TEXT,
+                     value_text(chart_has(chart, EVIDENCE_CPU) ? cpu_source_name(chart->cpu_source) : NULL));
+    report_add_field(report, "critical", NULL, UNIT_COUNT, value_integer(counts[SEVERITY_CRITICAL]));
+    report_add_field(report, "warnings", NULL, UNIT_COUNT, value_integer(counts[SEVERITY_WARNING]));
+    report_add_field(report, "notes", NULL, UNIT_COUNT, value_integer(counts[SEVERITY_INFO]));
+}
+
+struct report *findings_report(struct chart *chart)
+{
+    static const struct column finding_columns[] = {
+        {"id", "Finding", UNIT_TEXT, ROLE_KEY},
+        {"severity", "Severity"},
+        {"title", "What"},
+        {"evidence"},
+        {"culprit", "Where", UNIT_TEXT, ROLE_KEY},
+        {"callers"},
+        {"advice"},
+        {"command"},
+        {"caused_by"},
+    };
+    static const struct column check_columns[] = {
+        {"id", "Check", UNIT_TEXT, ROLE_KEY}, {"result", "Result"}, {"detail", "Detail"}};
+    struct report *report = report_create("doctor", "Doctor");
+    struct table *findings =
+        report_add_table(report, "findings", "Findings", finding_columns, COUNT_OF(finding_columns));
+    struct table *checks = report_add_table(report, "checks", "Checks", check_columns, COUNT_OF(check_columns));
+    SCOPED(exam) struct exam exam = {chart};
+    size_t checked = 0;
+    for (exam.rule = 0; exam.rule < RULES; exam.rule++) {
+        rules[exam.rule]->check(&exam, chart);
+        checked += exam.rule != RULE_RECORDING_QUALITY && !text_equal(exam.result, "not checked");
+        TABLE_ADD(checks, value_text(rules[exam.rule]->id), value_text(exam.result), value_text(exam.detail));
+    }
+    add_findings(&exam, findings);
+    add_summary(&exam, checked, report);
+    return report;
+}
+
+bool findings_reach(const struct report *report, enum severity severity)
+{
+    const struct table *findings = report_find_table(report, "findings");
+    for (const char *const *name = severity_names + severity; *name && findings->row_count; name++)
+        if (text_equal(table_text(findings, 0, "severity"), *name))
+            return true;
+    return false;
+}

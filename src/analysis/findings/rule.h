@@ -1,0 +1,119 @@
+// A rule looks for one kind of fault in a chart. Each has a file of its own, which opens with its thresholds and their
+// reasons, and a row in findings.c.
+#pragma once
+#include <math.h>
+
+#include "analysis/chart/frames.h"
+#include "analysis/findings/finding.h"
+#include "base/units.h"
+
+enum rule_id {
+    RULE_CPU_HOTSPOT,
+    RULE_COSTLY_PATTERN,
+    RULE_ASYNC_OVERHEAD,
+    RULE_EXCEPTION_STORM,
+    RULE_JIT_WARMUP,
+    RULE_DEBUG_BUILD,
+    RULE_CPU_THROTTLED,
+    RULE_ALLOCATION_PRESSURE,
+    RULE_BOXING,
+    RULE_LOH_CHURN,
+    RULE_INDUCED_GC,
+    RULE_LONG_GC_PAUSES,
+    RULE_HEAP_GROWTH,
+    RULE_NATIVE_MEMORY_GROWTH,
+    RULE_MEMORY_LIMIT,
+    RULE_THREADPOOL_STARVATION,
+    RULE_LOCK_CONTENTION,
+    RULE_DEADLOCK,
+    RULE_WAITING,
+    RULE_SLOW_QUERIES,
+    RULE_REPEATED_QUERIES,
+    RULE_RECORDING_QUALITY,
+    RULES,
+};
+
+#define SYMPTOM(id) (UINT32_C(1) << RULE_##id)
+
+// Text lasts as long as the chart.
+struct finding {
+    enum rule_id rule;
+    enum severity severity;
+    double impact; // from 0 to 1: roughly the share of the process's time or room at stake. It orders equal severities
+    const char *title;
+    const char *culprit, *callers; // a method, a field or a setting; or NULL
+    const char *command;
+    struct buffer evidence, advice;
+
+    // Sets of SYMPTOM: the findings that this one explains, wherever they are, and if they have the same culprit.
+    uint32_t explains, explains_there;
+
+    // Set by the ranking.
+    struct finding *cause;
+    bool is_listed;
+};
+
+// One rule's look at a chart. The rule ends it with exam_pass, exam_skip or at least one exam_find.
+struct exam {
+    struct chart *chart;
+    enum rule_id rule;
+    ARRAY(struct finding) findings; // of all rules so far
+    const char *result, *detail;
+};
+
+struct rule {
+    const char *id, *summary;
+    void (*check)(struct exam *exam, struct chart *chart);
+    unsigned (*ask)(struct chart *chart); // optional: what would settle the signs in the chart, of enum follow_up
+};
+
+extern const struct rule cpu_hotspot_rule, costly_pattern_rule, async_overhead_rule, exception_storm_rule,
+    jit_warmup_rule, debug_build_rule, cpu_throttled_rule, allocation_pressure_rule, boxing_rule, loh_churn_rule,
+    induced_gc_rule, long_gc_pauses_rule, heap_growth_rule, native_memory_growth_rule, memory_limit_rule,
+    threadpool_starvation_rule, lock_contention_rule, deadlock_rule, waiting_rule, slow_queries_rule,
+    repeated_queries_rule, recording_quality_rule;
+
+// Each takes a phrase: what was measured, or what is missing.
+void exam_pass(struct exam *exam, const char *format, ...) PRINTF(2, 3);
+void exam_skip(struct exam *exam, const char *format, ...) PRINTF(2, 3);
+
+// The result lasts until the next call.
+struct finding *exam_find(struct exam *exam, enum severity severity, double impact, const char *title, ...)
+    PRINTF(4, 5);
+
+// Each adds a sentence.
+void finding_say(struct finding *finding, const char *format, ...) PRINTF(2, 3);
+void finding_advise(struct finding *finding, const char *format, ...) PRINTF(2, 3);
+
+void finding_blame(struct finding *finding, const struct blame *blame);
+
+// The command that shows `view`, which may have options, of the file at `path`. Without a file, it first records
+// `profile`.
+const char *command_for(struct chart *chart, const char *path, const char *profile, const char *view);
+
+// The same for a kind of evidence, narrowed to a method unless that is NULL.
+const char *command_for_evidence(struct chart *chart, enum evidence kind, const char *method);
+
+// `clrlens BEFORE -p PID AFTER`.
+const char *command_for_process(struct chart *chart, const char *before, const char *after);
+
+// `clrlens VERB FILE [FILE] [AFTER]`. The second file may be NULL.
+const char *command_for_files(struct chart *chart, const char *verb, const char *first, const char *second,
+                              const char *after);
+
+// A warning from `warning` on, and critical from `critical` on.
+static inline enum severity severity_for(double value, double warning, double critical)
+{
+    return value >= critical ? SEVERITY_CRITICAL : value >= warning ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+static inline double share_of(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}
+
+// Figures for sentences. A number may be anything that a file held.
+struct formatted say_percent(double share); // 12%, 0.4%
+struct formatted say_number(double number); // 1,234; 2.5; 0.03
+struct formatted say_bytes(double bytes);
+struct formatted say_ms(double ms);

@@ -13,6 +13,7 @@
 #include "cli/target_options.h"
 #include "jobs/doctor_plan.h"
 #include "jobs/doctor_visit.h"
+#include "jobs/page.h"
 #include "render/findings.h"
 
 enum { EXIT_RULE_TRIPPED = 6, NOT_GIVEN = -1 };
@@ -29,8 +30,8 @@ struct doctor_args {
 #define FIELD(name) offsetof(struct doctor_args, name)
 
 // By enum show_format.
-static const char *const formats[] = {"text", "json", "csv", "markdown", NULL};
-static const char *const extensions[] = {".txt", ".json", ".csv", ".md", NULL};
+static const char *const formats[] = {"text", "json", "csv", "markdown", "html", NULL};
+static const char *const extensions[] = {".txt", ".json", ".csv", ".md", ".html", NULL};
 static const char *const samplers[] = {
     [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
 
@@ -113,13 +114,33 @@ static struct error *show_findings(struct report *report, const struct doctor_ar
     return output_commit(out);
 }
 
+static struct error *write_page(const struct doctor_request *request, const struct report *report, const char *path)
+{
+    AUTO(output) struct output *out = NULL;
+    TRY(output_open(path, &out));
+    TRY(page_write(&(struct page_request){request->paths, report, .options.redact = request->redact}, out));
+    return output_commit(out);
+}
+
+// The findings are shown even if the page cannot be kept.
 static struct error *conclude(const struct doctor_args *args, const struct doctor_request *request,
                               struct report *report, const char *kept_in, struct invocation *call)
 {
-    (void)request, (void)kept_in;
     if (args->fail_on != NOT_GIVEN && findings_reach(report, args->fail_on))
         call->exit_code = EXIT_RULE_TRIPPED;
-    return show_findings(report, args);
+    AUTO_FREE char *page = kept_in ? xasprintf("%s/doctor.html", kept_in) : NULL;
+    AUTO(error) struct error *err = page ? write_page(request, report, page) : NULL;
+    if (page && !err)
+        report->advice = arena_printf(&report->arena, "The page: %s", page);
+    if (args->show.format == SHOW_HTML && page && !err)
+        console_line("%s", report->advice);
+    else if (args->show.format == SHOW_HTML && !page)
+        TRY(write_page(request, report, args->show.output));
+    else
+        TRY(show_findings(report, args));
+    if (err)
+        err->kind = ERROR_PARTIAL;
+    return error_wrap(STEAL(err), "cannot write the page");
 }
 
 struct bedside {
@@ -228,6 +249,11 @@ static struct error *examine_files(const struct doctor_args *args, const char *k
         if (args->show.output && !file_is_stream(args->show.output) && file_same(*path, args->show.output))
             return error_hint(error_create(ERROR_INPUT, "the output would replace %s", *path),
                               "give --output another name");
+
+    array_each (path, &call->operands)
+        if ((kept_in || args->show.format == SHOW_HTML) && file_is_stream(*path))
+            return error_hint(error_create(ERROR_INPUT, "the page needs a second reading, and %s is a stream", *path),
+                              "save it as a file first");
 
     struct doctor_request request = {{call->operands.items, call->operands.count}, args->redact};
     AUTO(report) struct report *report = NULL;

@@ -132,9 +132,14 @@ void output_flush(struct output *output)
 
 struct error *output_commit(struct output *output)
 {
-    struct output_sink *sink = output->sink;
     output_flush(output);
-    close_sink(sink);
+    close_sink(output->sink);
+    return output_publish(output);
+}
+
+struct error *output_publish(struct output *output)
+{
+    struct output_sink *sink = output->sink;
     if (!sink->errnum && sink->temporary)
         check(sink, rename(sink->temporary, sink->name) == 0);
     if (sink->errnum)

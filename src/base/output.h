@@ -35,6 +35,9 @@ static inline void output_pace(struct output *output)
 
 struct error *output_commit(struct output *output);
 
+// Gives a file its name before it is whole, and for good: for a recording, of which any part is worth having.
+struct error *output_publish(struct output *output);
+
 // The file that output_commit will rename, for another program to fill. NULL for a stream or a compressed file.
 const char *output_plain_temporary(const struct output *output);
 

@@ -8,6 +8,7 @@
 #include "capture/dump/bundle.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/remote.h"
 #include "cli/series_console.h"
 #include "cli/target_options.h"
 #include "cli/trigger_options.h"
@@ -15,6 +16,7 @@
 
 struct collect_args {
     struct target_args target;
+    struct remote_args remote;
     struct core_dump_options dump;
     int type;
     const char *output;
@@ -227,6 +229,23 @@ static struct error *check(const struct collect_args *args)
                    : NULL;
 }
 
+static struct error *collect_remote(const struct collect_args *args, const struct target_spec *spec)
+{
+    TRY(remote_check_options(&dump_collect_command, args, (const char *const[]){"output", "type", REMOTE_USABLE},
+                             spec));
+    SCOPED(remote) struct remote remote = {0};
+    TRY(remote_attach(&remote, &args->remote, spec));
+    AUTO_FREE char *path =
+        choose_name(args, &(struct process){.pid = (pid_t)remote.process->pid, .name = remote.process->name});
+    AUTO_FREE char *query =
+        xasprintf("type=%s", types[args->type].type == DUMP_HEAP ? "WithHeap" : type_choices[args->type]);
+    announce_start(path, types[args->type].words);
+    TRY(remote_save(&remote, &(struct remote_artifact){"dump", "dump", query, .path = path}));
+    announce(path, "Complete");
+    remote_suggest_report(path);
+    return NULL;
+}
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     struct collect_args *args = arguments;
@@ -236,6 +255,8 @@ static struct error *run(void *arguments, struct invocation *call)
     TRY(trigger_parse_conditions(args->trigger.start_when, "--start-when", &start_when));
     TRY(check(args));
     TRY(target_args_resolve(&args->target, call, &spec));
+    if (remote_is_wanted(&args->remote))
+        return collect_remote(args, &spec);
     SCOPED(series_console) struct series_console console = {0};
     TRY(series_console_init(&console, &spec));
     return collect_series(&console, args);
@@ -245,6 +266,7 @@ const struct command dump_collect_command = {
     .name = "collect",
     .summary = "write a dump of a process",
     .groups = (const struct option_group[]){{"Process", target_options, FIELD(target)},
+                                            REMOTE_GROUPS(FIELD(remote)),
                                             {"Dump", options},
                                             {"Unattended", trigger_options, FIELD(trigger)},
                                             {0}},

@@ -7,12 +7,14 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/gcdump_console.h"
+#include "cli/remote.h"
 #include "cli/target_options.h"
 #include "cli/trigger_options.h"
 #include "jobs/heap_file.h"
 
 struct collect_args {
     struct target_args target;
+    struct remote_args remote;
     struct heap_snapshot_options snapshot;
     const char *output;
     struct trigger_args trigger;
@@ -123,6 +125,18 @@ static struct error *check_series(const struct collect_args *args)
     return NULL;
 }
 
+static struct error *collect_remote(const struct collect_args *args, const struct target_spec *spec)
+{
+    TRY(remote_check_options(&gcdump_collect_command, args, (const char *const[]){"output", REMOTE_USABLE}, spec));
+    SCOPED(remote) struct remote remote = {0};
+    TRY(remote_attach(&remote, &args->remote, spec));
+    AUTO_FREE char *path = choose_name(args, (pid_t)remote.process->pid);
+    TRY(remote_save(
+        &remote, &(struct remote_artifact){"snapshot", "gcdump", .path = path, .limit_ns = args->snapshot.timeout_ns}));
+    remote_suggest_report(path);
+    return NULL;
+}
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     struct collect_args *args = arguments;
@@ -136,6 +150,8 @@ static struct error *run(void *arguments, struct invocation *call)
     args->snapshot.is_awaited = start_when.all.count > 0;
     TRY(check_series(args));
     TRY(target_args_resolve(&args->target, call, &spec));
+    if (remote_is_wanted(&args->remote))
+        return collect_remote(args, &spec);
     SCOPED(series_console) struct series_console console = {0};
     TRY(series_console_init(&console, &spec));
     return collect_series(&console, args, call);
@@ -145,6 +161,7 @@ const struct command gcdump_collect_command = {
     .name = "collect",
     .summary = "take a snapshot of a process's heap",
     .groups = (const struct option_group[]){{"Process", target_choice_options, FIELD(target)},
+                                            REMOTE_GROUPS(FIELD(remote)),
                                             {"Snapshot", options},
                                             {"Unattended", trigger_options, FIELD(trigger)},
                                             {0}},

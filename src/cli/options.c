@@ -136,6 +136,39 @@ struct error *options_parse(const struct command *command, char *const *words, v
     return NULL;
 }
 
+static size_t field_size(enum option_kind kind)
+{
+    switch (kind) {
+    case OPTION_FLAG:
+        return sizeof(bool);
+    case OPTION_TRISTATE:
+    case OPTION_CHOICE:
+        return sizeof(int);
+    case OPTION_TEXT:
+    case OPTION_OPTIONAL:
+    case OPTION_LIST:
+        return sizeof(void *);
+    default:
+        return sizeof(int64_t);
+    }
+}
+
+const char *options_first_other(const struct command *command, const void *args, const char *const *names)
+{
+    for (const struct option_group *group = command->groups; group->options; group++) {
+        for (const struct option_spec *spec = group->options; spec->name; spec++) {
+            const char *const *name = names;
+            while (*name && !text_equal(*name, spec->name))
+                name++;
+            size_t offset = group->offset + spec->offset;
+            if (!*name && memcmp((const char *)args + offset, (const char *)command->defaults + offset,
+                                 field_size(spec->kind)) != 0)
+                return spec->name;
+        }
+    }
+    return NULL;
+}
+
 void options_release(const struct command *command, void *args, struct invocation *call)
 {
     for (const struct option_group *group = command->groups; group && group->options; group++)

@@ -8,3 +8,7 @@
 // Text in `args` and `call` points into `words`. Call options_release afterwards, also after an error.
 struct error *options_parse(const struct command *command, char *const *words, void *args, struct invocation *call);
 void options_release(const struct command *command, void *args, struct invocation *call);
+
+// The name of the first option that is not as in the command's `defaults`, and not among `names`, which end in NULL; or
+// NULL.
+const char *options_first_other(const struct command *command, const void *args, const char *const *names);

@@ -148,7 +148,7 @@ static void summarize(const struct record *record, bool whole)
                  text_equal(record_path(record), "-") ? "standard output" : record_path(record));
 }
 
-static struct error *convert(const char *trace, enum convert_format format)
+struct error *record_console_convert(const char *trace, enum convert_format format)
 {
     AUTO_FREE char *output = convert_output_path(trace, NULL, format);
     AUTO(report) struct report *notes = NULL;
@@ -180,7 +180,7 @@ static struct error *wrap_up(struct record *record, enum convert_format format, 
     if (file_is_stream(record_path(record)))
         return NULL;
     if (format != CONVERT_NETTRACE)
-        TRY(convert(record_path(record), format));
+        TRY(record_console_convert(record_path(record), format));
     suggest_report(record);
     return NULL;
 }

@@ -5,3 +5,6 @@
 
 // Afterwards converts the trace to `format`, unless that is nettrace. The exit code is a launched command's.
 struct error *record_console_run(const struct record_options *options, enum convert_format format, int *out_exit_code);
+
+// That conversion alone, to a file beside the trace.
+struct error *record_console_convert(const char *trace, enum convert_format format);

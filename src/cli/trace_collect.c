@@ -3,11 +3,13 @@
 #include "cli/children_console.h"
 #include "cli/commands.h"
 #include "cli/record_console.h"
+#include "cli/remote.h"
 #include "cli/target_options.h"
 #include "cli/trigger_options.h"
 
 struct collect_args {
     struct target_args target;
+    struct remote_args remote;
     struct record_options record;
     struct trigger_args trigger;
     struct text_list stop_when;
@@ -114,6 +116,20 @@ static struct error *run_children(const struct collect_args *args, const struct 
     return children_console_run(options, args->children, out_exit_code);
 }
 
+static struct error *run_remote(const struct collect_args *args, const struct record_options *options)
+{
+    static const char *const usable[] = {"profile",  "providers", "clrevents", "clreventlevel", "rundown",
+                                         "duration", "output",    "format",    "buffersize",    REMOTE_USABLE};
+    TRY(remote_check_options(&trace_collect_command, args, usable, &options->target));
+    SCOPED(remote) struct remote remote = {0};
+    TRY(remote_attach(&remote, &args->remote, &options->target));
+    TRY(remote_record(&remote, options));
+    if (args->format != CONVERT_NETTRACE)
+        TRY(record_console_convert(options->path, args->format));
+    remote_suggest_report(options->path);
+    return NULL;
+}
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     const struct collect_args *args = arguments;
@@ -135,6 +151,8 @@ static struct error *run(void *arguments, struct invocation *call)
     options.target.launch.stdout_taken = is_standard_output(options.path);
     options.request.without_names = !args->rundown;
     options.blocking = args->buffering == BUFFERING_BLOCK;
+    if (remote_is_wanted(&args->remote))
+        return run_remote(args, &options);
     if (args->children)
         return run_children(args, &options, &call->exit_code);
     return record_console_run(&options, args->format, &call->exit_code);
@@ -154,6 +172,7 @@ const struct command trace_collect_command = {
     .groups =
         (const struct option_group[]){
             {"Process", target_options, FIELD(target)},
+            REMOTE_GROUPS(FIELD(remote)),
             {"A launched command", target_launch_options, FIELD(target)},
             {NULL, children_options},
             {"What to record", what_options},

@@ -1,0 +1,112 @@
+#include "cli/remote.h"
+
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/options.h"
+#include "net/url.h"
+
+const struct option_spec access_options[] = {
+    {"token-file", 0, OPTION_TEXT, offsetof(struct access_args, token_file), "FILE",
+     "holds the token, in place of CLRLENS_TOKEN"},
+    {"ca", 0, OPTION_TEXT, offsetof(struct access_args, ca_path), "FILE", "trust this certificate or authority"},
+    {"pin", 0, OPTION_TEXT, offsetof(struct access_args, pin), "SHA256", "trust the certificate with this fingerprint"},
+    {0},
+};
+
+const struct option_spec remote_options[] = {
+    {"monitor", 0, OPTION_TEXT, offsetof(struct remote_args, url), "URL",
+     "the API of `clrlens monitor` or of dotnet-monitor"},
+    {0},
+};
+
+static char *behind(char *text, const char *prefix)
+{
+    return text_trim(strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text);
+}
+
+struct error *access_read_token(const struct access_args *args, char **out)
+{
+    SCOPED(buffer) struct buffer text = {0};
+    const char *variable = getenv("CLRLENS_TOKEN"), *source = args->token_file ? args->token_file : "CLRLENS_TOKEN";
+    int errnum = args->token_file ? file_read_whole(args->token_file, 64 * KIB, &text) : 0;
+    if (errnum) // without the name, in case the token itself was given in its place
+        return error_errno(ERROR_INPUT, errnum, "cannot read the file that --token-file names");
+    if (!args->token_file && variable)
+        buffer_puts(&text, variable);
+
+    // A token is ASCII, so this is all that it takes to read one that was saved as UTF-16, or with a byte-order mark.
+    SCOPED(buffer) struct buffer plain = {0};
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] && (unsigned char)text.data[i] < 0x80)
+            buffer_put_char(&plain, strchr("\r\n\t", text.data[i]) ? ' ' : text.data[i]);
+    buffer_text(&plain);
+    const char *token = behind(behind(text_trim(plain.data), "Authorization:"), "Bearer ");
+    if (strchr(token, ' ') || (args->token_file && !*token))
+        return error_hint(error_create(ERROR_INPUT, "%s does not hold one token", source),
+                          "keep only what follows `Bearer`");
+    *out = *token ? xstrdup(token) : NULL;
+    return NULL;
+}
+
+bool remote_is_wanted(const struct remote_args *args)
+{
+    return args->url || args->access.token_file || args->access.ca_path || args->access.pin;
+}
+
+struct error *remote_check_options(const struct command *command, const void *args, const char *const *usable,
+                                   const struct target_spec *spec)
+{
+    const char *other = options_first_other(command, args, usable);
+    if (other)
+        return error_hint(error_create(ERROR_INPUT, "--%s does not go with --monitor", other),
+                          "the monitor's API has no such choice: leave it out, or run clrlens beside the process");
+    if (spec->launch.command)
+        return error_create(ERROR_INPUT, "a monitor cannot launch a command");
+    if (spec->pid && spec->name)
+        return error_create(ERROR_INPUT, "the process is named twice: by -p and by -n");
+    return NULL;
+}
+
+static struct error *open_client(struct remote *remote, const struct remote_args *args, int64_t timeout_ns)
+{
+    if (!args->url)
+        return error_create(ERROR_INPUT, "--token-file, --ca and --pin are for --monitor, which is missing");
+    AUTO_FREE char *token = NULL;
+    TRY(access_read_token(&args->access, &token));
+    SCOPED(url) struct url url = {0};
+    error_destroy(url_parse(args->url, &url));
+    if (token && url.host && !url.secure && !url_is_loopback(&url))
+        console_warning("the token goes to %s without TLS", url.host);
+    TRY(loop_create(&remote->loop));
+    struct monitor_access access = {args->url, token, args->access.ca_path, args->access.pin, timeout_ns};
+    return monitor_client_open(remote->loop, &access, &remote->client);
+}
+
+struct error *remote_init(struct remote *remote, const struct remote_args *args)
+{
+    return open_client(remote, args, 15 * NS_PER_SECOND);
+}
+
+struct error *remote_attach(struct remote *remote, const struct remote_args *args, const struct target_spec *spec)
+{
+    TRY(open_client(remote, args, spec->timeout_ns));
+    return monitor_client_choose(remote->client, spec->pid, spec->name, &remote->process);
+}
+
+void remote_deinit(struct remote *remote)
+{
+    monitor_client_destroy(remote->client);
+    loop_destroy(remote->loop);
+}
+
+void remote_suggest_report(const char *path)
+{
+    SCOPED(buffer) struct buffer word = {0};
+    text_put_shell_word(&word, path);
+    if (!file_is_stream(path))
+        console_line("Next: clrlens report %s", buffer_text(&word));
+}

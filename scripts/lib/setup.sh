@@ -172,6 +172,16 @@ setup() {
         echo "$cache/web-tools-1/node_modules"
         ;;
     postgres) postgres_server ;;
+    seaweedfs)
+        cached seaweedfs-4.18 from_conda seaweedfs=4.18
+        echo "$cache/seaweedfs-4.18/bin/weed"
+        ;;
+    azurite) npm_package azurite 3.35.0 ;;
+    oidc-provider) npm_package oidc-provider 8.8.1 ;; # with jose, its JWT library, beside it
+    openssl)
+        have openssl || apt_install openssl
+        command -v openssl
+        ;;
     speedscope) npm_package speedscope 1.25.0 ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;
     *) die "nothing is called '$1'" "see scripts/setup --help" ;;

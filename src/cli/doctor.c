@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/interrupts.h"
+#include "cli/remote_visit.h"
 #include "cli/show.h"
 #include "cli/target_options.h"
 #include "jobs/doctor_plan.h"
@@ -25,6 +26,7 @@ struct doctor_args {
     const char *output;
     bool redact;
     struct show_args show;
+    struct remote_args remote;
 };
 
 #define FIELD(name) offsetof(struct doctor_args, name)
@@ -212,11 +214,44 @@ static struct error *attend(struct bedside *bedside)
     return doctor_visit_files(bedside->visit).count ? NULL : STEAL(bedside->outcome);
 }
 
+static struct error *examine_remote(struct doctor_args *args, const char *kept_in, struct invocation *call)
+{
+    SCOPED(folder) struct folder folder = {0};
+    SCOPED(remote_visit) struct remote_visit visit = {0};
+    TRY(remote_attach(&visit.remote, &args->remote, &args->visit.target));
+    TRY(folder_init(&folder, kept_in));
+    args->visit.folder = folder.path;
+    AUTO(error) struct error *err = remote_visit_make(&visit, &args->visit);
+    if (!visit.files.count)
+        return STEAL(err);
+
+    AUTO_FREE char *words = remote_describe(&visit.remote, &args->remote);
+    struct doctor_request request = {
+        {visit.files.items, visit.files.count}, args->redact, folder.is_scratch, .remote = words};
+    AUTO(report) struct report *report = NULL;
+    TRY(doctor_examine(&request, &report));
+    AUTO_FREE char *problem = error_describe(err);
+    if (err) {
+        report_warn(report, "visit-failed", "%s", problem);
+        call->exit_code = ERROR_PARTIAL;
+    } else if (visit.remote.was_stopped) {
+        report_warn(report, "cut-short",
+                    "the visit was stopped early, so the findings are from what had been gathered");
+    }
+    return conclude(args, &request, report, kept_in ? folder.path : NULL, call);
+}
+
 static struct error *examine_process(struct doctor_args *args, const char *kept_in, struct invocation *call)
 {
     args->visit.duration_ns = args->visit.duration_ns == NOT_GIVEN ? DOCTOR_DURATION_NS : args->visit.duration_ns;
     if (args->visit.duration_ns < DOCTOR_SHORTEST_NS)
         return error_create(ERROR_INPUT, "--duration must be at least 2 s, since the counters come once a second");
+    if (remote_is_wanted(&args->remote)) {
+        static const char *const usable[] = {"duration", "deep",   "format", "output",
+                                             "fail-on",  "redact", "table",  REMOTE_USABLE};
+        TRY(remote_check_options(&doctor_command, args, usable, &args->visit.target));
+        return examine_remote(args, kept_in, call);
+    }
     AUTO(loop) struct loop *loop = NULL;
     SCOPED(folder) struct folder folder = {0};
     TRY(loop_create(&loop));
@@ -241,7 +276,7 @@ static struct error *examine_process(struct doctor_args *args, const char *kept_
 static struct error *examine_files(const struct doctor_args *args, const char *kept_in, struct invocation *call)
 {
     const struct target_spec *target = &args->visit.target;
-    if (target->pid || target->name || target->port || call->program)
+    if (target->pid || target->name || target->port || call->program || remote_is_wanted(&args->remote))
         return error_hint(error_create(ERROR_INPUT, "both files and a process are named"), "examine one or the other");
     if (args->visit.duration_ns != NOT_GIVEN || args->visit.is_deep || args->visit.sampler)
         return error_create(ERROR_INPUT, "--duration, --deep and --sampler are for a process, and these are files");
@@ -304,12 +339,14 @@ const struct command doctor_command = {
     .max_operands = SIZE_MAX,
     .takes_program = true,
     .groups = (const struct option_group[]){{"Process", target_options, FIELD(target)},
+                                            REMOTE_GROUPS(FIELD(remote)),
                                             {"Launching", target_launch_options, FIELD(target)},
                                             {"The visit", visit_options},
                                             {"Output", output_options},
                                             {0}},
     .details = "  clrlens doctor Orders.Api\n"
                "  clrlens doctor 1234 --deep -o visit\n"
+               "  clrlens doctor --monitor https://orders:52323 --ca ca.pem\n"
                "  clrlens doctor trace.nettrace before.gcdump after.gcdump --fail-on warning\n",
     .describe = describe,
     .args_size = sizeof(struct doctor_args),

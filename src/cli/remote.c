@@ -103,6 +103,24 @@ void remote_deinit(struct remote *remote)
     loop_destroy(remote->loop);
 }
 
+char *remote_describe(const struct remote *remote, const struct remote_args *args)
+{
+    const char *given[][2] = {{"--monitor", remote->client->url},
+                              {"--token-file", args->access.token_file},
+                              {"--ca", args->access.ca_path},
+                              {"--pin", args->access.pin}};
+    struct buffer words = {0};
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        if (given[i][1]) {
+            buffer_printf(&words, "%s ", given[i][0]);
+            text_put_shell_word(&words, given[i][1]);
+            buffer_put_char(&words, ' ');
+        }
+    }
+    buffer_printf(&words, "-p %d", (int)remote->process->pid);
+    return buffer_detach(&words);
+}
+
 void remote_suggest_report(const char *path)
 {
     SCOPED(buffer) struct buffer word = {0};

@@ -38,6 +38,7 @@ struct remote {
     struct monitor_client *client;
     const struct remote_process *process;
     bool was_stopped; // by the user
+    bool kept_part;   // of a recording that failed
 };
 
 // The second also chooses the process. Call remote_deinit after an error too.
@@ -46,18 +47,21 @@ struct error *remote_attach(struct remote *remote, const struct remote_args *arg
 void remote_deinit(struct remote *remote);
 
 struct remote_artifact {
-    const char *noun;  // "snapshot"
-    const char *route; // "gcdump"
-    const char *query; // or NULL
-    const char *json;  // a body to post, or NULL
-    const char *path;  // as output_open takes it
-    int64_t limit_ns;  // or 0
-    bool is_recording; // Ctrl+C ends it in good order, and a part of it is kept
-    bool is_quiet;     // there are no closing words
+    const char *noun;     // "snapshot"
+    const char *route;    // "gcdump"
+    const char *query;    // or NULL
+    const char *json;     // a body to post, or NULL
+    const char *path;     // as output_open takes it
+    int64_t limit_ns;     // or 0
+    bool is_recording;    // Ctrl+C ends it in good order, and a part of it is kept
+    const char *activity; // for the line of progress, in place of all other words; or NULL
 };
 
 struct error *remote_save(struct remote *remote, const struct remote_artifact *artifact);
 
-// Takes the request, the path, the duration and the buffer's size.
-struct error *remote_record(struct remote *remote, const struct record_options *options);
+// Takes the request, the path, the duration and the buffer's size. With `activity`, only that is said.
+struct error *remote_record(struct remote *remote, const struct record_options *options, const char *activity);
+
+// The options that lead to the same process again, for a shell. The caller frees them.
+char *remote_describe(const struct remote *remote, const struct remote_args *args);
 void remote_suggest_report(const char *path);

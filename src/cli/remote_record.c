@@ -77,6 +77,9 @@ static struct error *describe(const struct record_options *options, const struct
     AUTO_ARRAY struct provider_list providers = {0};
     if (!knows_profiles || !*by_hand.profiles)
         TRY(flatten(knows_profiles ? &by_hand : plan, &providers));
+    else if (rest.needs)
+        array_each (need, rest.needs)
+            TRY(providers_add(&providers, *need));
 
     struct json json = {out};
     json_open(&json, '{');
@@ -94,7 +97,18 @@ static struct error *describe(const struct record_options *options, const struct
     return NULL;
 }
 
-struct error *remote_record(struct remote *remote, const struct record_options *options)
+static void announce(const struct remote *remote, const struct plan *plan, int64_t seconds)
+{
+    const struct remote_process *process = remote->process;
+    if (plan->cost)
+        console_note("%s", plan->cost);
+    console_line("Recording %s%s%s (pid %" PRId64 ") through %s%s%s. Ctrl+C stops it.", plan->profiles,
+                 *plan->profiles ? " of " : "", process->app ? process->app : process->name, process->pid,
+                 remote->client->url, seconds > 0 ? " for " : "",
+                 seconds > 0 ? format_duration(seconds * NS_PER_SECOND).text : "");
+}
+
+struct error *remote_record(struct remote *remote, const struct record_options *options, const char *activity)
 {
     SCOPED(plan) struct plan plan;
     TRY(plan_init(&plan, &options->request));
@@ -102,16 +116,11 @@ struct error *remote_record(struct remote *remote, const struct record_options *
     TRY(describe(options, &plan, remote->client->is_clrlens, &body));
     if (plan.hides_connection_strings && !remote->client->is_clrlens)
         console_warning("this monitor passes events on as they are, so the trace may hold connection strings");
-    if (plan.cost)
-        console_note("%s", plan.cost);
 
     int64_t seconds = options->duration_ns ? MIN_OF((options->duration_ns - 1) / NS_PER_SECOND + 1, INT32_MAX) : -1;
     AUTO_FREE char *query = xasprintf("durationSeconds=%" PRId64, seconds);
-    const struct remote_process *process = remote->process;
-    console_line("Recording %s%s%s (pid %" PRId64 ") through %s%s%s. Ctrl+C stops it.", plan.profiles,
-                 *plan.profiles ? " of " : "", process->app ? process->app : process->name, process->pid,
-                 remote->client->url, seconds > 0 ? " for " : "",
-                 seconds > 0 ? format_duration(seconds * NS_PER_SECOND).text : "");
+    if (!activity)
+        announce(remote, &plan, seconds);
     return remote_save(remote, &(struct remote_artifact){"trace", "trace", query, buffer_text(&body), options->path,
-                                                         .is_recording = true});
+                                                         .is_recording = true, .activity = activity});
 }

@@ -37,7 +37,8 @@ static struct error *take_piece(void *context, const struct http_response *respo
 static void show_progress(void *context)
 {
     const struct saving *saving = context;
-    console_progress("%s of the %s received", format_size(saving->bytes).text, saving->artifact->noun);
+    const char *activity = saving->artifact->activity;
+    console_progress("%s: %s", activity ? activity : "Receiving", format_size(saving->bytes).text);
 }
 
 static void give_up(void *context)
@@ -118,10 +119,11 @@ struct error *remote_save(struct remote *remote, const struct remote_artifact *a
     const char *place = text_equal(artifact->path, "-") ? "standard output" : artifact->path;
     if (err) {
         err->kind = ERROR_PARTIAL;
+        remote->kept_part = true;
         return error_wrap(STEAL(err), "only the first %s of the %s are in %s", format_size(saving.bytes).text,
                           artifact->noun, place);
     }
-    if (!artifact->is_quiet)
+    if (!artifact->activity)
         console_line("The %s is complete: %s, in %s", artifact->noun, format_size(saving.bytes).text, place);
     return NULL;
 }

@@ -123,7 +123,7 @@ static struct error *run_remote(const struct collect_args *args, const struct re
     TRY(remote_check_options(&trace_collect_command, args, usable, &options->target));
     SCOPED(remote) struct remote remote = {0};
     TRY(remote_attach(&remote, &args->remote, &options->target));
-    TRY(remote_record(&remote, options));
+    TRY(remote_record(&remote, options, NULL));
     if (args->format != CONVERT_NETTRACE)
         TRY(record_console_convert(options->path, args->format));
     remote_suggest_report(options->path);

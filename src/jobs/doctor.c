@@ -67,6 +67,7 @@ static struct error *examination_init(struct examination *examination, const str
 {
     *examination = (struct examination){request, chart_create(), report_create("notes", NULL)};
     examination->chart->redact = request->redact;
+    examination->chart->remote = request->remote;
     for (size_t i = 0; i < request->paths.count; i++)
         TRY(take_file(examination, request->paths.items[i]));
     if (request->state)

@@ -11,6 +11,7 @@ struct doctor_request {
     bool is_transient;      // the files are about to be removed, so the commands of findings record anew
 
     const struct process_state *state; // of the live process, if a deep visit has looked; or NULL
+    const char *remote;                // for the commands of findings: `--monitor URL -p PID`, or NULL
 };
 
 // The report is that of findings_report, with the warnings about the files.

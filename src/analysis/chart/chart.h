@@ -110,6 +110,7 @@ struct wanted_lock {
 struct chart {
     const char *app, *runtime; // or NULL
     unsigned version;          // the major one, or 0
+    const char *remote;        // the options that name it at a monitor, or NULL
     uint32_t pid, processors;  // or 0
     double cpu_quota;          // in cores; the limits are 0 for none
     double memory_limit, gc_limit;

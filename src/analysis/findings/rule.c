@@ -67,8 +67,21 @@ void finding_blame(struct finding *finding, const struct blame *blame)
     finding->callers = blame->callers;
 }
 
+// Only some commands go through a monitor. A dump stands in for a look at the live process.
+static const char *command_for_remote(struct chart *chart, const char *before, const char *after)
+{
+    if (text_equal(before, "doctor") || text_equal(before, "trace collect"))
+        return arena_printf(&chart->arena, "clrlens %s %s %s", before, chart->remote, after);
+    if (text_equal(before, "top"))
+        return command_for(chart, NULL, NULL, "cpu");
+    return arena_printf(&chart->arena, "clrlens dump collect %s --type Heap -o app.dmp && clrlens report app.dmp %s",
+                        chart->remote, text_equal(before, "report") ? after : "threads");
+}
+
 const char *command_for_process(struct chart *chart, const char *before, const char *after)
 {
+    if (chart->remote)
+        return command_for_remote(chart, before, after);
     const char *pid = chart->pid ? arena_printf(&chart->arena, "%u", chart->pid) : "PID";
     return arena_printf(&chart->arena, "clrlens %s -p %s%s%s", before, pid, *after ? " " : "", after);
 }

@@ -19,7 +19,7 @@ add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing
 if(CLRLENS_STATIC)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
     add_compile_options(-ffunction-sections -fdata-sections)
-    add_link_options(-static -s -Wl,--gc-sections)
+    set(static_link -static -s -Wl,--gc-sections) # not for the unit tests, since cmocka is only a shared library
 endif()
 if(CLRLENS_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -73,11 +73,14 @@ embed(render viewer_files lib/*.js lib/*.css viewer/*.js viewer/*.css)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)
+target_link_options(clrlens PRIVATE ${static_link})
 
 # A link named dotnet-X acts as `clrlens X`.
-foreach(tool trace counters stack gcdump dump)
+set(tools trace counters stack gcdump dump)
+foreach(tool ${tools})
     add_custom_command(TARGET clrlens POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink clrlens dotnet-${tool})
 endforeach()
 
+include(cmake/install.cmake)
 enable_testing()
 add_subdirectory(tests)

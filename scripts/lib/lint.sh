@@ -5,7 +5,7 @@ lint_failures=()
 
 check() { "$@" || lint_failures+=("${1##*/}"); }
 
-# Prints c, python, shell, web or nothing.
+# Prints c, python, shell, web, workflow or nothing.
 language_of() {
     local first_line=
     [[ ${1##*/} == *.* ]] || read -r first_line <"$1" || true
@@ -13,7 +13,8 @@ language_of() {
     *.[ch]:) echo c ;;
     *.js: | *.cjs: | *.css:) echo web ;;
     *.py: | *:'#!'*python*) echo python ;;
-    *.sh: | *:'#!'*sh) echo shell ;;
+    *.sh: | *.bash: | *:'#!'*sh) echo shell ;;
+    *.github/workflows/*.yml:) echo workflow ;;
     esac
 }
 
@@ -29,17 +30,27 @@ lint_c() {
     check scripts/tidy ${full:+--deep} "${sources[@]}"
 }
 
-lint_python() {
-    local ruff
-    check /usr/bin/python3 -m mypy --no-error-summary
-    if ruff=$(scripts/setup ruff); then
-        check "$ruff" check --quiet "$@"
-        check "$ruff" format --quiet --diff "$@"
+# with_tool NAME FUNCTION ARG...: calls FUNCTION with the tool's path before the arguments. Outside CI, a machine
+# that has no way to get the tool goes without.
+with_tool() {
+    local tool
+    if tool=$(scripts/setup "$1"); then
+        "$2" "$tool" "${@:3}"
     elif [[ ${CI-} == true ]]; then
-        lint_failures+=(ruff)
+        lint_failures+=("$1")
     else
-        say "skipping ruff"
+        say "skipping $1"
     fi
+}
+
+check_with_ruff() {
+    check "$1" check --quiet "${@:2}"
+    check "$1" format --quiet --diff "${@:2}"
+}
+
+lint_python() {
+    check /usr/bin/python3 -m mypy --no-error-summary
+    with_tool ruff check_with_ruff "$@"
 }
 
 lint_web() {
@@ -52,7 +63,7 @@ lint_web() {
 
 # lint [FILE|FOLDER...]: the default is the whole checkout.
 lint() {
-    local file c=() python=() shell=() web=()
+    local file c=() python=() shell=() web=() workflows=()
     while IFS= read -r -d '' file; do
         [[ -f $file ]] || continue
         case $(language_of "$file") in
@@ -60,14 +71,16 @@ lint() {
         python) python+=("$file") ;;
         shell) shell+=("$file") ;;
         web) web+=("$file") ;;
+        workflow) workflows+=("$file") ;;
         esac
     done < <(project_files "$@")
-    ((${#c[@]} + ${#python[@]} + ${#shell[@]} + ${#web[@]})) || die "nothing to lint in: $*"
+    ((${#c[@]} + ${#python[@]} + ${#shell[@]} + ${#web[@]} + ${#workflows[@]})) || die "nothing to lint in: $*"
 
     ((${#c[@]} == 0)) || lint_c "${c[@]}"
     ((${#python[@]} == 0)) || lint_python "${python[@]}"
     ((${#shell[@]} == 0)) || check shellcheck "${shell[@]}"
     ((${#web[@]} == 0)) || lint_web "${web[@]}"
+    ((${#workflows[@]} == 0)) || with_tool actionlint check "${workflows[@]}"
     ((${#lint_failures[@]} == 0)) || die "these checks failed: ${lint_failures[*]}"
 }
 

@@ -136,6 +136,25 @@ postgres_server() {
     compgen -G "$servers" | sort -V | tail -n 1
 }
 
+# Unpacks the arm64 packages of our libraries into a folder, with package lists of its own, so that the system's stay.
+arm64_libraries() {
+    needs apt-get "fetching libraries for arm64"
+    local package libraries=(libcmocka0 libtinfo-dev libncurses-dev libbsd-dev libmd-dev)
+    for package in "${build_packages[@]}"; do
+        [[ $package != *-dev ]] || libraries+=("$package")
+    done
+    mkdir -p "$1/apt/lists/partial"
+    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null
+        -o Dir::State::Lists="$1/apt/lists" -o Dir::Cache="$1/apt" -o APT::Sandbox::User="$(id -un)")
+    quietly "${apt[@]}" update
+    (cd "$1/apt" && quietly "${apt[@]}" download "${libraries[@]}")
+    for package in "$1"/apt/*.deb; do
+        dpkg-deb --extract "$package" "$1"
+    done
+    rm -r "$1/apt"
+    find "$1" -xtype l -name '*.so' -delete # they lead to shared libraries, which are not here
+}
+
 # setup NAME: makes sure of one thing, and prints its path if it has one. Versions are pinned here.
 setup() {
     case $1 in
@@ -172,6 +191,7 @@ setup() {
         echo "$cache/web-tools-1/node_modules"
         ;;
     postgres) postgres_server ;;
+<<<<<<< HEAD
     seaweedfs)
         cached seaweedfs-4.18 from_conda seaweedfs=4.18
         echo "$cache/seaweedfs-4.18/bin/weed"
@@ -181,6 +201,17 @@ setup() {
     openssl)
         have openssl || apt_install openssl
         command -v openssl
+=======
+    arm64)
+        apt_install gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user
+        cached arm64-root-1 arm64_libraries
+        echo "$cache/arm64-root-1"
+        ;;
+    shells) apt_install zsh fish groff-base ;;
+    actionlint)
+        cached actionlint-1 from_conda actionlint=1
+        echo "$cache/actionlint-1/bin/actionlint"
+>>>>>>> 42576d9 (Package the program, with man pages and completions)
         ;;
     speedscope) npm_package speedscope 1.25.0 ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;

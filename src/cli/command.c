@@ -56,6 +56,24 @@ static struct error *run(const struct command *command, const char *name, char *
     return err;
 }
 
+const struct command *command_find(const struct command *parent, const char *name)
+{
+    const struct command *const *sub = parent->subcommands;
+    while (*sub && !text_equal((*sub)->name, name))
+        sub++;
+    return *sub;
+}
+
+void command_walk(const struct command *command, const char *name,
+                  void (*put)(const struct command *command, const char *name, struct buffer *out), struct buffer *out)
+{
+    put(command, name, out);
+    for (const struct command *const *sub = command->subcommands; sub && *sub; sub++) {
+        AUTO_FREE char *longer = xasprintf("%s %s", name, (*sub)->name);
+        command_walk(*sub, longer, put, out);
+    }
+}
+
 struct error *command_dispatch(const struct command *command, const char *name, char *const *words, int *out_exit_code)
 {
     if (!command->subcommands)
@@ -73,14 +91,14 @@ struct error *command_dispatch(const struct command *command, const char *name, 
     if (asks_for_help(*words) || text_equal(*words, "help"))
         return print_help(command, name);
 
-    struct suggestion near = {.typed = *words};
-    for (const struct command *const *sub = command->subcommands; *sub; sub++) {
-        if (text_equal((*sub)->name, *words)) {
-            AUTO_FREE char *longer = xasprintf("%s %s", name, *words);
-            return command_dispatch(*sub, longer, words + 1, out_exit_code);
-        }
-        suggestion_offer(&near, (*sub)->name);
+    const struct command *found = command_find(command, *words);
+    if (found) {
+        AUTO_FREE char *longer = xasprintf("%s %s", name, *words);
+        return command_dispatch(found, longer, words + 1, out_exit_code);
     }
+    struct suggestion near = {.typed = *words};
+    for (const struct command *const *sub = command->subcommands; *sub; sub++)
+        suggestion_offer(&near, (*sub)->name);
     struct error *err = error_create(ERROR_INPUT, "`%s` has no command '%s'", name, *words);
     return near.best ? error_hint(err, "did you mean `%s %s`?", name, near.best)
                      : error_hint(err, "see `%s --help`", name);

@@ -57,7 +57,7 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *summary;
+    const char *summary;  // NULL hides the command
     const char *operands; // for help: "FILE [VIEW]"
     size_t min_operands, max_operands;
     bool takes_program;                       // `-- COMMAND`. Otherwise `--` only ends the options
@@ -69,6 +69,13 @@ struct command {
     const void *defaults; // or NULL, for zeros
     struct error *(*run)(void *args, struct invocation *call);
 };
+
+// The subcommand of that name, or NULL.
+const struct command *command_find(const struct command *parent, const char *name);
+
+// Calls `put` for `command` and for all below it, each with its whole name.
+void command_walk(const struct command *command, const char *name,
+                  void (*put)(const struct command *command, const char *name, struct buffer *out), struct buffer *out);
 
 // Finds the subcommand that `words` name, parses its options and runs it. `words` ends in NULL, and `name` is how the
 // user reached `command`.

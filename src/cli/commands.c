@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include "base/text.h"
+
 static const struct command trace_command = {
     .name = "trace",
     .summary = "record and convert traces, as dotnet-trace does",
@@ -71,6 +73,8 @@ const struct command clrlens_command = {
             &stack_command,
             &gcdump_command,
             &dump_command,
+            &manual_command,
+            &complete_command,
             NULL,
         },
     .details = "Start with:\n"
@@ -79,3 +83,11 @@ const struct command clrlens_command = {
                "  clrlens trace collect -p PID --duration 30s\n"
                "  clrlens report trace.nettrace\n",
 };
+
+const struct command *command_for_program(const char *program)
+{
+    static const char prefix[] = "dotnet-";
+    const struct command *tool =
+        text_starts_with(program, prefix) ? command_find(&clrlens_command, program + strlen(prefix)) : NULL;
+    return tool && tool->subcommands ? tool : &clrlens_command;
+}

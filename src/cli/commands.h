@@ -4,6 +4,10 @@
 
 extern const struct command clrlens_command;
 
+// What a program of this name stands for: a link named dotnet-X for `clrlens X`, and any other for clrlens_command.
+const struct command *command_for_program(const char *program);
+
+extern const struct command complete_command, manual_command;
 extern const struct command counters_collect_command;
 extern const struct command counters_list_command;
 extern const struct command counters_monitor_command;

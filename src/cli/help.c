@@ -23,33 +23,46 @@ void help_put_entry(struct buffer *out, const char *term, const char *explanatio
     buffer_put_char(out, '\n');
 }
 
+void help_put_term(struct buffer *out, const struct option_spec *spec)
+{
+    if (spec->letter)
+        buffer_printf(out, "-%c, ", spec->letter);
+    buffer_printf(out, "%s--%s", spec->letter ? "" : "    ", spec->name);
+    if (spec->alias)
+        buffer_printf(out, ", --%s", spec->alias);
+    if (spec->value_name)
+        buffer_printf(out, spec->kind == OPTION_OPTIONAL ? "[=%s]" : " %s", spec->value_name);
+    for (size_t i = 0; !spec->value_name && spec->choices && spec->choices[i]; i++)
+        buffer_printf(out, "%c%s", i ? '|' : ' ', spec->choices[i]);
+}
+
 static void put_option(struct buffer *out, const struct option_spec *spec)
 {
     SCOPED(buffer) struct buffer term = {0};
-    if (spec->letter)
-        buffer_printf(&term, "-%c, ", spec->letter);
-    buffer_printf(&term, "%s--%s", spec->letter ? "" : "    ", spec->name);
-    if (spec->alias)
-        buffer_printf(&term, ", --%s", spec->alias);
-    if (spec->value_name)
-        buffer_printf(&term, spec->kind == OPTION_OPTIONAL ? "[=%s]" : " %s", spec->value_name);
-    for (size_t i = 0; !spec->value_name && spec->choices && spec->choices[i]; i++)
-        buffer_printf(&term, "%c%s", i ? '|' : ' ', spec->choices[i]);
+    help_put_term(&term, spec);
     help_put_entry(out, buffer_text(&term), spec->help);
 }
 
-void help_describe(const struct command *command, const char *name, struct buffer *out)
+void help_put_usage(struct buffer *out, const struct command *command, const char *name)
 {
-    buffer_printf(out, "%s: %s\n\nUsage: %s", name, command->summary, name);
+    buffer_puts(out, name);
     if (command->operands || command->subcommands)
         buffer_printf(out, " %s", command->subcommands ? "COMMAND" : command->operands);
     buffer_printf(out, "%s%s\n", command->groups || command->subcommands ? " [OPTIONS]" : "",
                   command->takes_program ? " [-- COMMAND...]" : "");
+}
 
+void help_describe(const struct command *command, const char *name, struct buffer *out)
+{
+    if (command->summary)
+        buffer_printf(out, "%s: %s\n\n", name, command->summary);
+    buffer_puts(out, "Usage: ");
+    help_put_usage(out, command, name);
     if (command->subcommands)
         buffer_puts(out, "\nCommands:\n");
     for (const struct command *const *sub = command->subcommands; sub && *sub; sub++)
-        help_put_entry(out, (*sub)->name, (*sub)->summary);
+        if ((*sub)->summary)
+            help_put_entry(out, (*sub)->name, (*sub)->summary);
     if (command->describe) {
         buffer_put_char(out, '\n');
         command->describe(out);

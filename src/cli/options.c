@@ -87,6 +87,24 @@ static struct error *set_value(const struct option_spec *spec, const char *value
     return NULL;
 }
 
+static bool is_called(const struct option_spec *spec, const char *name, bool is_long)
+{
+    return is_long ? text_equal(spec->name, name) || (spec->alias && text_equal(spec->alias, name))
+                   : spec->letter == *name && !name[1];
+}
+
+const struct option_spec *options_awaiting_value(const struct command *command, const char *word)
+{
+    size_t dashes = strspn(word, "-");
+    if (!dashes || !word[dashes])
+        return NULL;
+    for (const struct option_group *group = command->groups; group && group->options; group++)
+        for (const struct option_spec *spec = group->options; spec->name; spec++)
+            if (is_called(spec, word + dashes, dashes > 1))
+                return is_flag(spec) || spec->kind == OPTION_OPTIONAL ? NULL : spec;
+    return NULL;
+}
+
 // Parses the option at `**words`, and leaves `*words` at the last word that it used.
 static struct error *take_option(const struct command *command, char *const **words, void *args, const char *called)
 {
@@ -101,8 +119,7 @@ static struct error *take_option(const struct command *command, char *const **wo
     for (const struct option_group *group = command->groups; group && group->options; group++) {
         for (const struct option_spec *spec = group->options; spec->name; spec++) {
             suggestion_offer(&near, spec->name);
-            if (is_long ? !text_equal(spec->name, name) && !(spec->alias && text_equal(spec->alias, name))
-                        : spec->letter != *name)
+            if (!is_called(spec, name, is_long))
                 continue;
             const char *next = (*words)[1];
             if (!value && spec->kind == OPTION_OPTIONAL)

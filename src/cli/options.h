@@ -12,3 +12,6 @@ void options_release(const struct command *command, void *args, struct invocatio
 // The name of the first option that is not as in the command's `defaults`, and not among `names`, which end in NULL; or
 // NULL.
 const char *options_first_other(const struct command *command, const void *args, const char *const *names);
+
+// The option that `word` names, if the next word would be its value; or NULL.
+const struct option_spec *options_awaiting_value(const struct command *command, const char *word);

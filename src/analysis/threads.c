@@ -61,5 +61,6 @@ static void destroy(void *state)
 }
 
 const struct view trigger_threads_view = {
-    "threads", "every thread's stack at the moment when --stop-when fired", 0, start, finish, .destroy = destroy,
+    "threads",          "every thread's stack: in a dump or a process, or when --stop-when fired", 0, start, finish,
+    .destroy = destroy,
 };

@@ -9,12 +9,33 @@
 const struct view main_view = {"main"};
 
 const struct view *const named_views[] = {
-    &info_view,         &cpu_view,        &wall_view,         &gc_view,
-    &alloc_view,        &contention_view, &waits_view,        &exceptions_view,
-    &stacks_view,       &jit_view,        &startup_view,      &threadpool_view,
-    &requests_view,     &database_view,   &events_view,       &trigger_threads_view,
-    &memory_view,       &counters_view,   &counter_file_view, &heap_types_view,
-    &heap_objects_view, &heap_roots_view, &heap_leaks_view,   NULL,
+    &info_view,
+    &cpu_view,
+    &wall_view,
+    &gc_view,
+    &alloc_view,
+    &contention_view,
+    &waits_view,
+    &exceptions_view,
+    &stacks_view,
+    &jit_view,
+    &startup_view,
+    &threadpool_view,
+    &requests_view,
+    &database_view,
+    &events_view,
+    &trigger_threads_view,
+    &memory_view,
+    &counters_view,
+    &counter_file_view,
+    &heap_types_view,
+    &heap_objects_view,
+    &heap_roots_view,
+    &heap_leaks_view,
+    &state_threads_view,
+    &state_locks_view,
+    &state_async_view,
+    NULL,
 };
 
 static const struct {
@@ -23,6 +44,7 @@ static const struct {
 } input_kinds[] = {
     [INPUT_TRACE] = {"a trace", &overview, &cpu_view},
     [INPUT_HEAP] = {"a heap snapshot", &heap_overview, &heap_types_view},
+    [INPUT_STATE] = {"a dump or a process", &state_overview, &state_threads_view},
     [INPUT_COUNTERS] = {"a file of counters", &counter_file_view, &counter_file_view},
 };
 
@@ -39,6 +61,14 @@ struct error *view_find(const char *name, const struct view **out)
     }
     return error_hint(error_create(ERROR_INPUT, "there is no view called '%s'", name), "the views are: %s",
                       buffer_text(&names));
+}
+
+bool view_fits(const struct view *asked, enum input_kind kind)
+{
+    for (const struct view *const *view = named_views; *view; view++)
+        if ((*view)->reads == kind && text_equal((*view)->name, asked->name))
+            return true;
+    return asked->reads == kind;
 }
 
 struct error *view_for_input(const struct view *asked, enum input_kind kind, const char *input_name,

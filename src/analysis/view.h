@@ -4,6 +4,7 @@
 #include "analysis/stack_filter.h"
 #include "decode/trace.h"
 #include "model/heap_graph.h"
+#include "model/process_state.h"
 #include "model/profile.h"
 #include "model/reading.h"
 #include "model/report.h"
@@ -38,6 +39,10 @@ struct view_options {
     int generation; // an enum heap_generation
     bool has_generation, pinned;
 
+    // For a dump or a live process: see inspect/clr.h.
+    const char *sysroot, *dac;
+    bool retained, force;
+
     struct sql_store *store; // for `query`
 
     // For a page, and otherwise NULL: the view that it shows, or `overview`. Stacks then keep their threads and finer
@@ -61,10 +66,11 @@ enum view_feature {
     VIEW_TREE = 1 << 8,        // --tree and the exports, for a view of something other than call stacks
     VIEW_TYPE_FILTER = 1 << 9,
     VIEW_OBJECT_FILTERS = 1 << 10,
+    VIEW_RETAINED = 1 << 11,
 };
 
 // What a view reads. Each kind has a row in view.c, its own `start` in a view, and its readers in jobs/analyse.c.
-enum input_kind { INPUT_TRACE, INPUT_HEAP, INPUT_COUNTERS };
+enum input_kind { INPUT_TRACE, INPUT_HEAP, INPUT_COUNTERS, INPUT_STATE };
 
 struct view {
     const char *name;
@@ -84,6 +90,9 @@ struct view {
     void *(*start_on_heap)(struct heap_graph *graph, const struct view_options *options);
     // In place of `start`. The sink's context is the view's state.
     struct reading_sink (*start_on_counters)(const struct view_options *options);
+    // In place of `start`. The state has the parts that the view `needs`, and those of its `wishes` that come cheaply.
+    void *(*start_on_state)(const struct process_state *state, const struct view_options *options);
+    unsigned needs, wishes; // of enum state_part
     // With VIEW_TREE: the tree for an export, after `finish` with the option `tree`.
     const struct profile *(*profile)(void *state);
 };
@@ -96,6 +105,8 @@ extern const struct view contention_view, waits_view, exceptions_view, stacks_vi
 extern const struct view trigger_threads_view, counters_view, counter_file_view, memory_view;
 
 extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
+
+extern const struct view state_threads_view, state_locks_view, state_async_view, state_census_view, state_overview;
 
 // Those that a user may name. Ends in NULL.
 extern const struct view *const named_views[];
@@ -114,6 +125,9 @@ extern const struct view gc_and_alloc_view;
 extern const struct view samples_view;
 
 struct error *view_find(const char *name, const struct view **out);
+
+// Whether it, or a view of its name, reads this kind.
+bool view_fits(const struct view *asked, enum input_kind kind);
 
 // What `asked` means for an input of `kind`: itself, or that kind's view of the same name. `input_name` is for the
 // error.

@@ -11,14 +11,15 @@
 #include "cli/view_args.h"
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
+#include "jobs/inspection.h"
 #include "jobs/live_memory.h"
 #include "jobs/page.h"
 
 enum { OVERVIEW_ROWS = 8 };
 
 // First enum show_format, then enum convert_format but for nettrace.
-static const char *const formats[] = {"text",     "json",  "csv",    "markdown", "html", "speedscope",
-                                      "chromium", "pprof", "folded", NULL};
+static const char *const formats[] = {"text",       "json",     "csv",   "markdown", "html",
+                                      "speedscope", "chromium", "pprof", "folded",   NULL};
 enum { FIRST_EXPORT = SHOW_HTML + 1 };
 
 struct report_args {
@@ -38,6 +39,12 @@ static const struct option_spec output_options[] = {
      "show the call tree, with the hot path marked; --top counts its branches"},
     {"utc", 0, OPTION_FLAG, offsetof(struct report_args, utc), NULL,
      "give times by the wall clock, as --from and --to take them"},
+    {0},
+};
+
+static const struct option_spec process_options[] = {
+    {"force", 0, OPTION_FLAG, offsetof(struct report_args, view.options.force), NULL,
+     "copy its heap although memory looks too short"},
     {0},
 };
 
@@ -62,14 +69,15 @@ static bool is_worth_advice(const struct view *view, const struct report *report
     return is_advised;
 }
 
-static void advise(struct report *report, enum input_kind kind, const char *path)
+static void advise(const struct analysis *analysis, const char *path)
 {
+    struct report *report = analysis->report;
     SCOPED(buffer) struct buffer advice = {0};
     buffer_puts(&advice, "More: clrlens report ");
     text_put_shell_word(&advice, text_equal(path, "-") ? "FILE" : path);
     buffer_puts(&advice, " VIEW, where VIEW is one of");
     for (const struct view *const *view = named_views; *view; view++)
-        if ((*view)->reads == kind && is_worth_advice(*view, report))
+        if (analysis_offers(analysis, *view) && is_worth_advice(*view, report))
             buffer_printf(&advice, " %s,", (*view)->name);
     advice.size--; // the last comma
     report->advice = arena_strdup(&report->arena, buffer_text(&advice));
@@ -85,7 +93,8 @@ struct error *report_page(struct name_list paths, const struct view *view, const
 {
     AUTO(output) struct output *out = NULL;
     TRY(output_open(output, &out));
-    TRY(page_write(&(struct page_request){paths, .options = *options, .view = view, .exit_code = &call->exit_code}, out));
+    TRY(page_write(&(struct page_request){paths, .options = *options, .view = view, .exit_code = &call->exit_code},
+                   out));
     return output_commit(out);
 }
 
@@ -107,7 +116,7 @@ static struct error *report_files(struct name_list paths, const struct view *vie
     TRY(input_open(paths.items[0], &input));
     TRY(analysis_run_on(input, behind_first(paths), view, &options, &analysis));
     if (view == &overview && analysis->view->reads != INPUT_COUNTERS)
-        advise(analysis->report, analysis->view->reads, paths.count > 1 ? "-" : paths.items[0]);
+        advise(analysis, paths.count > 1 ? "-" : paths.items[0]);
     show.start_unix_ns = utc && analysis->trace && paths.count == 1 ? analysis->trace->header.start_unix_ns : 0;
     if (utc && !show.start_unix_ns)
         return error_create(ERROR_INPUT, "--utc needs a single trace, with a wall clock");
@@ -142,31 +151,49 @@ static struct error *export_stacks(struct name_list paths, const struct view *vi
     return NULL;
 }
 
-static struct error *check_process_view(const struct report_args *args, const struct invocation *call)
+static struct error *find_process_view(const struct report_args *args, const struct invocation *call,
+                                       const struct view **out)
 {
-    const struct view *view = NULL;
     if (call->operands.count > 1)
         return error_create(ERROR_INPUT, "a report is of a process or of files, and both are given");
-    TRY(view_find(call->operands.items[0], &view));
-    if (view != &memory_view)
-        return error_hint(error_create(ERROR_UNSUPPORTED, "the %s view does not read a running process", view->name),
-                          "record it first, with `clrlens %s collect`", view->reads == INPUT_HEAP ? "gcdump" : "trace");
+    TRY(view_find(call->operands.items[0], out));
+    if (*out != &memory_view && !inspection_has_view(*out))
+        return error_hint(error_create(ERROR_UNSUPPORTED, "the %s view does not read a running process", (*out)->name),
+                          "record it first, with `clrlens trace collect`");
     if (args->view.from || args->view.to || args->utc)
         return error_create(ERROR_INPUT, "a running process is reported as it is now, so it has no times to choose");
+    if (args->view.options.sysroot || (args->view.options.dac && *out == &memory_view))
+        return error_create(ERROR_INPUT, "%s is for a dump", args->view.options.sysroot ? "--sysroot" : "--dac");
+    if (args->format >= FIRST_EXPORT)
+        return error_hint(
+            error_create(ERROR_INPUT, "--format %s does not apply to a running process", formats[args->format]),
+            "take a dump or a snapshot, and report on that");
     return NULL;
+}
+
+static struct error *report_paused(const struct target_spec *spec, const struct view *view, struct report_args *args,
+                                   struct invocation *call)
+{
+    AUTO(analysis) struct analysis *analysis = NULL;
+    args->view.options.row_limit = show_row_limit(&args->show);
+    args->view.options.sort = args->show.sort;
+    TRY(inspection_of_process(spec, view, &args->view.options, &(struct messenger){console_deliver}, &analysis));
+    call->exit_code = analysis->exit_code;
+    return show_report(analysis->report, &args->show);
 }
 
 static struct error *report_process(struct report_args *args, struct invocation *call)
 {
-    SCOPED(view_request)
-    struct view_request request = {&args->view, .view = &memory_view, .is_export = args->format >= FIRST_EXPORT};
+    SCOPED(view_request) struct view_request request = {&args->view};
     struct target_spec spec;
     AUTO(report) struct report *report = NULL;
-    TRY(check_process_view(args, call));
-    TRY(view_request_settle(&request, &memory_view));
+    TRY(find_process_view(args, call, &request.view));
+    TRY(view_request_settle(&request, request.view));
     TRY(target_args_resolve(&args->target, call, &spec));
-    TRY(live_memory_report(&spec, &(struct messenger){console_deliver}, &report));
     args->show.format = (enum show_format)args->format;
+    if (request.view != &memory_view)
+        return report_paused(&spec, request.view, args, call);
+    TRY(live_memory_report(&spec, &(struct messenger){console_deliver}, &report));
     return show_report(report, &args->show);
 }
 
@@ -184,6 +211,8 @@ static struct error *run(void *arguments, struct invocation *call)
     struct report_args *args = arguments;
     if (is_about_process(args, call))
         return report_process(args, call);
+    if (args->view.options.force)
+        return error_create(ERROR_INPUT, "--force is for a running process");
     SCOPED(view_request)
     struct view_request request = {&args->view, call->operands, .is_export = args->format >= FIRST_EXPORT};
     TRY(view_request_settle(&request, &overview));
@@ -216,6 +245,7 @@ const struct command report_command = {
                                             VIEW_OPTION_GROUPS(offsetof(struct report_args, view)),
                                             {"A running process, in place of FILE", target_choice_options,
                                              offsetof(struct report_args, target)},
+                                            {NULL, process_options},
                                             {0}},
     .details = "Examples:\n"
                "  clrlens report trace.nettrace\n"
@@ -224,6 +254,8 @@ const struct command report_command = {
                "  clrlens report trace.nettrace gc --sort pause_ms\n"
                "  clrlens report trace.nettrace events --event ExceptionThrown --format json\n"
                "  clrlens report heap.gcdump roots --type Order\n"
+               "  clrlens report app.dmp async\n"
+               "  clrlens report -p 4312 locks\n"
                "  clrlens report -p 4312 memory\n",
     .args_size = sizeof(struct report_args),
     .defaults = &(const struct report_args){.view = VIEW_ARGS_DEFAULTS, .target = TARGET_ARGS_DEFAULTS},

@@ -50,6 +50,15 @@ const struct option_spec view_heap_options[] = {
     {"generation", 0, OPTION_CHOICE, AT(options.generation), NULL,
      "only objects there: a generation, or the large or the pinned object heap", .choices = heap_generation_names},
     {"pinned", 0, OPTION_FLAG, AT(options.pinned), NULL, "only objects that cannot move"},
+    {"retained", 0, OPTION_FLAG, AT(options.retained), NULL,
+     "copy a running process's heap, to leave dead objects out and add retained sizes, as for a file"},
+    {0},
+};
+
+const struct option_spec view_dump_options[] = {
+    {"sysroot", 0, OPTION_TEXT, AT(options.sysroot), "DIR",
+     "the unpacked image or bundle of the machine where the dump was taken; its runtime library is run"},
+    {"dac", 0, OPTION_TEXT, AT(options.dac), "PATH", "the runtime's libmscordaccore.so, or its folder; it is run"},
     {0},
 };
 
@@ -144,6 +153,7 @@ static struct error *check_features(const struct view_request *request, const st
         {args->options.min_size > 0, "--min-size", VIEW_OBJECT_FILTERS},
         {args->options.has_generation, "--generation", VIEW_OBJECT_FILTERS},
         {args->options.pinned, "--pinned", VIEW_OBJECT_FILTERS},
+        {args->options.retained, "--retained", VIEW_RETAINED},
     };
     if (view->features & VIEW_NEEDS_EVENT && !args->events.count && !args->providers.count)
         return error_hint(error_create(ERROR_INPUT, "the %s view needs --event NAME", view->name),

@@ -13,7 +13,8 @@ struct view_args {
 
 #define REDACT_HELP "leave out arguments, query strings, SQL literals, messages and string contents"
 
-extern const struct option_spec view_part_options[], view_stack_options[], view_event_options[], view_heap_options[];
+extern const struct option_spec view_part_options[], view_stack_options[], view_event_options[], view_heap_options[],
+    view_dump_options[];
 
 // For a command's `groups`, with the offset of its `struct view_args`.
 // clang-format off
@@ -21,7 +22,8 @@ extern const struct option_spec view_part_options[], view_stack_options[], view_
     {"Which part", view_part_options, offset},                           \
     {"Stacks (RE is a regular expression)", view_stack_options, offset}, \
     {"Events", view_event_options, offset},                              \
-    {"Heaps", view_heap_options, offset}
+    {"Heaps", view_heap_options, offset},                                \
+    {"Dumps", view_dump_options, offset}
 #define VIEW_ARGS_DEFAULTS {.options.generation = -1}
 // clang-format on
 

@@ -6,7 +6,16 @@
 #include "base/units.h"
 
 // Offsets in the notes of x86-64 Linux: struct elf_prstatus and struct elf_prpsinfo.
-enum { STATUS_SIGNAL = 12, STATUS_ID = 32, STATUS_REGISTERS = 112, INFO_PID = 24, INFO_COMMAND = 56, COMMAND_SIZE = 80 };
+enum {
+    STATUS_SIGNAL = 12,
+    STATUS_ID = 32,
+    STATUS_REGISTERS = 112,
+    INFO_PID = 24,
+    INFO_NAME = 40,
+    NAME_SIZE = 16,
+    INFO_COMMAND = 56,
+    COMMAND_SIZE = 80
+};
 
 static bool take_at(struct cursor file, uint64_t offset, void *out, size_t size)
 {
@@ -123,6 +132,8 @@ static void read_process(struct cursor body, struct core *core)
     char command[COMMAND_SIZE];
     if (!take_at(body, INFO_PID, &core->pid, sizeof core->pid) || !take_at(body, INFO_COMMAND, command, sizeof command))
         return;
+    if (!*command) // createdump writes only the name
+        take_at(body, INFO_NAME, command, NAME_SIZE);
     size_t size = strnlen(command, sizeof command);
     while (size && command[size - 1] == ' ')
         size--;
@@ -154,6 +165,8 @@ static void read_notes(struct cursor notes, struct core *core)
             read_thread(note.body, core);
         else if (note.type == NT_PRPSINFO)
             read_process(note.body, core);
+        else if (note.type == NT_SIGINFO)
+            core->has_signal = true;
         else if (note.type == NT_FILE)
             read_mappings(note.body, core);
     }
@@ -174,7 +187,8 @@ static void add_load(struct cursor file, const Elf64_Phdr *load, struct core *co
     expect_bytes(core, load->p_offset, load->p_filesz);
     uint64_t present = load->p_offset < core->size ? MIN_OF(load->p_filesz, core->size - load->p_offset) : 0;
     if (present)
-        *array_push(&core->ranges) = (struct core_range){load->p_vaddr, load->p_vaddr + present, file.at + load->p_offset};
+        *array_push(&core->ranges) =
+            (struct core_range){load->p_vaddr, load->p_vaddr + present, file.at + load->p_offset};
     if (present < load->p_filesz)
         *array_push(&core->ranges) = (struct core_range){load->p_vaddr + present, load->p_vaddr + load->p_filesz};
 }
@@ -223,7 +237,8 @@ static struct error *count_parts(struct cursor file, const Elf64_Ehdr *header, s
     if (header->e_phentsize != sizeof(Elf64_Phdr))
         return damaged("its table of contents has an unknown layout");
     if (header->e_phnum == PN_XNUM) {
-        if (!expect_bytes(core, header->e_shoff, sizeof section) || !take_at(file, header->e_shoff, &section, sizeof section))
+        if (!expect_bytes(core, header->e_shoff, sizeof section) ||
+            !take_at(file, header->e_shoff, &section, sizeof section))
             return core_cut_error(core);
         *out = section.sh_info;
     }
@@ -276,24 +291,30 @@ const struct core_mapping *core_mapping_from(const struct core *core, uint64_t a
     return index < core->mappings.count ? &core->mappings.items[index] : NULL;
 }
 
-struct build_id elf_build_id(struct cursor head)
+static struct build_id find_build_id(struct cursor notes)
+{
+    struct build_id id = {0};
+    for (struct note note; !*id.hex && next_note(&notes, &note);)
+        if (note.type == NT_GNU_BUILD_ID && begins_with(note.owner, "GNU"))
+            for (size_t at = 0; cursor_left(&note.body) && at + 2 < sizeof id.hex; at += 2)
+                snprintf(id.hex + at, 3, "%02x", cursor_u8(&note.body));
+    return id;
+}
+
+struct build_id elf_build_id(const struct elf_file *file, bool is_loaded)
 {
     struct build_id id = {0};
     Elf64_Ehdr header;
     Elf64_Phdr part;
-    if (!begins_with(head, ELFMAG) || !take_at(head, 0, &header, sizeof header))
+    uint8_t notes[512];
+    if (!file->read(file->context, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return id;
-    for (size_t i = 0; i < header.e_phnum && take_at(head, header.e_phoff + i * sizeof part, &part, sizeof part); i++) {
-        struct cursor rest = head;
-        cursor_skip(&rest, part.p_offset);
-        struct cursor notes = cursor_split(&rest, part.p_type == PT_NOTE ? part.p_filesz : 0);
-        for (struct note note; next_note(&notes, &note);) {
-            if (note.type != NT_GNU_BUILD_ID || !begins_with(note.owner, "GNU"))
-                continue;
-            for (size_t at = 0; cursor_left(&note.body) && at + 2 < sizeof id.hex; at += 2)
-                snprintf(id.hex + at, 3, "%02x", cursor_u8(&note.body));
-            return id;
-        }
+    for (size_t i = 0; !*id.hex && i < MIN_OF(header.e_phnum, 64) &&
+                       file->read(file->context, header.e_phoff + i * sizeof part, &part, sizeof part);
+         i++) {
+        size_t size = MIN_OF(part.p_filesz, sizeof notes);
+        if (part.p_type == PT_NOTE && file->read(file->context, is_loaded ? part.p_vaddr : part.p_offset, notes, size))
+            id = find_build_id(cursor_over(notes, size));
     }
     return id;
 }

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/cursor.h"
-#include "base/error.h"
+#include "formats/elf_symbols.h"
 
 // The order of `struct user_regs_struct` on x86-64.
 // clang-format off
@@ -38,6 +38,7 @@ struct core {
     ARRAY(struct core_range) ranges;     // by address, and apart
     ARRAY(struct core_mapping) mappings; // likewise
     ARRAY(struct core_thread) threads;
+    bool has_signal;           // without it the threads' signals mean nothing: .NET Core 3.1 gives each a SIGABRT
     uint64_t size, whole_size; // of the file, and what that should be: more if it is cut
     struct arena arena;
 };
@@ -63,5 +64,5 @@ struct build_id {
     char hex[65];
 };
 
-// From the start of an ELF file, on disk or in memory. Empty if it has none there.
-struct build_id elf_build_id(struct cursor head);
+// Empty if it has none. With `is_loaded`, `file` is the image in memory, where the parts lie elsewhere than on disk.
+struct build_id elf_build_id(const struct elf_file *file, bool is_loaded);

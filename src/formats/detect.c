@@ -1,6 +1,7 @@
 #include "formats/detect.h"
 
 #include "base/text.h"
+#include "formats/core.h"
 #include "formats/counters/counter_file.h"
 #include "formats/importers.h"
 #include "formats/nettrace.h"
@@ -121,6 +122,7 @@ static const struct readable_format {
 } readable_formats[] = {
     {FORMAT_NETTRACE, is_nettrace},
     {FORMAT_GCDUMP, is_gcdump},
+    {FORMAT_CORE, core_recognise},
     {FORMAT_COUNTER_JSON, counter_json_recognise, true},
     {FORMAT_COUNTER_CSV, counter_csv_recognise, true},
     {FORMAT_SPEEDSCOPE, speedscope_recognise, true},

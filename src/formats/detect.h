@@ -10,6 +10,7 @@ enum format {
     FORMAT_GCDUMP,
     FORMAT_COUNTER_CSV,
     FORMAT_COUNTER_JSON,
+    FORMAT_CORE,
 };
 
 // In a zip, moves on to the first member that can be read. A format that we know and cannot read is refused by name,

@@ -22,6 +22,7 @@ void clr_forget(struct clr *clr)
     map_deinit(&known->shapes);
     map_deinit(&known->methods);
     map_deinit(&known->code);
+    map_deinit(&known->searched_types);
     map_deinit(&known->static_names);
     array_deinit(&known->module_list);
     array_deinit(&known->threads);
@@ -70,6 +71,14 @@ void clr_notice(struct clr *clr, const char *code, const char *format, ...)
     va_end(arguments);
 }
 
+// The runtime loads the app's assembly right after its own.
+static const char *name_app(struct clr *clr)
+{
+    clr_know_modules(clr);
+    const char *name = clr->known.module_list.count > 1 ? text_basename(clr->known.module_list.items[1]->path) : "";
+    return arena_copy(&clr->arena, name, strlen(name) - (text_has_extension(name, ".dll") ? 4 : 0));
+}
+
 struct error *clr_start(struct clr *clr, const char *root_name, const char *dac)
 {
     bool is_dump = !clr->facts.is_live;
@@ -81,12 +90,15 @@ struct error *clr_start(struct clr *clr, const char *root_name, const char *dac)
         dump_space_use_files(clr->space, clr->root, clr->identity.folder, clr->install.folder);
     if (clr->install.is_unverified)
         clr_notice(clr, "unverified-library",
-                   "nothing tells whether the " DAC_FILE " in %s is of the process's build. If it is not, answers may be wrong",
+                   "nothing tells whether the " DAC_FILE
+                   " in %s is of the process's build. If it is not, answers may be wrong",
                    clr->install.folder);
     clr->facts.pid = clr->space->core.pid;
     clr->facts.command = clr->space->core.command;
     clr->facts.runtime_version = clr->install.version;
-    return dac_start(clr->space, clr->identity.base, &clr->install, &clr->dac);
+    TRY(dac_start(clr->space, clr->identity.base, &clr->install, &clr->dac));
+    clr->facts.app = is_dump ? name_app(clr) : clr->process.name;
+    return NULL;
 }
 
 static void find_signal(struct clr *clr)
@@ -94,13 +106,13 @@ static void find_signal(struct clr *clr)
     const struct core_thread *chosen = clr->space->core.threads.items;
     array_each (thread, &clr->space->core.threads)
         chosen = thread->signal && !chosen->signal ? thread : chosen;
-    clr->facts.signal = chosen->signal;
+    clr->facts.signal = clr->space->core.has_signal ? chosen->signal : 0;
     clr->facts.signal_thread = chosen->id;
 }
 
-static struct error *open_dump(struct clr *clr, struct input *input, const char *path, const struct clr_options *options)
+static struct error *open_dump(struct clr *clr, struct input *input, const struct clr_options *options)
 {
-    TRY(dump_space_open(input, path, &clr->space));
+    TRY(dump_space_open(input, &clr->space));
     const struct core *core = &clr->space->core;
     if (core->whole_size > core->size)
         return core_cut_error(core); // the stacks and the runtime's own data come last
@@ -115,12 +127,12 @@ static struct error *open_dump(struct clr *clr, struct input *input, const char 
     return clr_failure(clr);
 }
 
-struct error *clr_open_input(struct input *input, const char *path, const struct clr_options *options, struct clr **out)
+struct error *clr_open_input(struct input *input, const struct clr_options *options, struct clr **out)
 {
     AUTO(clr) struct clr *clr = clr_create();
     if (options->sysroot && (clr->root = open(options->sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
         return error_errno(ERROR_INPUT, errno, "cannot open the folder %s of --sysroot", options->sysroot);
-    TRY(error_wrap(open_dump(clr, input, path, options), "cannot read the dump %s%s", text_equal(path, "-") ? "on " : "", input_name(input)));
+    TRY(error_wrap(open_dump(clr, input, options), "cannot read the dump in %s", input_name(input)));
     *out = STEAL(clr);
     return NULL;
 }
@@ -129,15 +141,17 @@ struct error *clr_open_dump(const char *path, const struct clr_options *options,
 {
     AUTO(input) struct input *input = NULL;
     TRY(input_open(path, &input));
-    return clr_open_input(input, path, options, out);
+    return clr_open_input(input, options, out);
 }
 
 struct error *clr_failure(const struct clr *clr)
 {
     if (!dac_failure(clr->dac))
         return NULL;
-    return error_hint(error_create(ERROR_PARTIAL, "the helper that runs the runtime's " DAC_FILE " %s", dac_failure(clr->dac)),
-                      clr->facts.is_live ? "try again, or take a dump" : "the dump may be damaged there; other commands may still work");
+    return error_hint(
+        error_create(ERROR_PARTIAL, "the helper that runs the runtime's " DAC_FILE " %s", dac_failure(clr->dac)),
+        clr->facts.is_live ? "try again, or take a dump"
+                           : "the dump may be damaged there; other commands may still work");
 }
 
 struct error *clr_check(struct clr *clr)
@@ -189,15 +203,16 @@ const struct clr_image *clr_images(struct clr *clr, size_t *out_count)
         is_first_run &= text_equal(mapping->path, previous);
         previous = mapping->path;
         if (!text_starts_with(mapping->path, "/memfd:") && interner_add_text(&paths, mapping->path) == limit) {
-            uint8_t head[SPACE_PAGE] = {0};
             bool is_managed = text_has_extension(mapping->path, ".dll");
-            clr_read(clr, mapping->start, head, is_managed || mapping->file_offset ? 0 : sizeof head);
-            *array_push(&clr->images) = (struct clr_image){mapping->path, mapping->start, 0, is_managed,
-                                                           arena_strdup(&clr->arena, elf_build_id(cursor_over(head, sizeof head)).hex)};
+            struct build_id id =
+                is_managed || mapping->file_offset ? (struct build_id){0} : space_build_id(clr->space, mapping->start);
+            *array_push(&clr->images) =
+                (struct clr_image){mapping->path, mapping->start, 0, is_managed, arena_strdup(&clr->arena, id.hex)};
             is_first_run = true;
         }
         if (is_first_run)
-            clr->images.items[clr->images.count - 1].size = mapping->end - clr->images.items[clr->images.count - 1].base;
+            clr->images.items[clr->images.count - 1].size =
+                mapping->end - clr->images.items[clr->images.count - 1].base;
     }
     *out_count = clr->images.count;
     return clr->images.items;

@@ -23,9 +23,8 @@ struct clr_options {
 // `path` may be `-`, or compressed: such a dump is first unpacked into a temporary file.
 struct error *clr_open_dump(const char *path, const struct clr_options *options, struct clr **out);
 
-// The same for an input that is open at `path`, and from which nothing has been taken.
-struct error *clr_open_input(struct input *input, const char *path, const struct clr_options *options,
-                             struct clr **out);
+// The same for an input from which nothing has been taken.
+struct error *clr_open_input(struct input *input, const struct clr_options *options, struct clr **out);
 
 // What is to be kept of a live process, besides its threads and locks.
 enum clr_keep {
@@ -42,6 +41,9 @@ DEFINE_AUTO(clr)
 
 // Hands over the helper's failure, if there was one. All that was lent is then void, and a new helper takes over.
 struct error *clr_check(struct clr *clr);
+
+// The same without the new start: what was lent stays, and so does the failure.
+struct error *clr_failure(const struct clr *clr);
 
 const struct process_facts *clr_facts(const struct clr *clr);
 

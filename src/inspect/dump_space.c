@@ -95,7 +95,8 @@ static const uint8_t *view_file(struct dump_space *dump, uint64_t address, size_
         return NULL;
     struct mapped_file file = find_file(dump, mapping->path);
     uint64_t offset = mapping->file_offset + (address - mapping->start);
-    uint64_t end = (file.size + SPACE_PAGE - 1) / SPACE_PAGE * SPACE_PAGE; // its last page ends in zeros, as it did there
+    uint64_t end =
+        (file.size + SPACE_PAGE - 1) / SPACE_PAGE * SPACE_PAGE; // its last page ends in zeros, as it did there
     if (offset >= end)
         return NULL;
     *size = MIN_OF(*size, end - offset);
@@ -133,7 +134,9 @@ static struct error *unpack(struct input *input, int *out_fd)
     for (struct cursor bytes = input_read(input); cursor_left(&bytes); bytes = input_read(input)) {
         size_t count = cursor_left(&bytes);
         bool is_hole = !bytes.at[0] && memcmp(bytes.at, bytes.at + 1, count - 1) == 0;
-        int errnum = is_hole ? 0 : lseek(*out_fd, size, SEEK_SET) < 0 ? errno : file_write_all(*out_fd, bytes.at, count);
+        int errnum = is_hole                              ? 0
+                     : lseek(*out_fd, size, SEEK_SET) < 0 ? errno
+                                                          : file_write_all(*out_fd, bytes.at, count);
         if (errnum)
             return error_hint(error_errno(ERROR_INPUT, errnum, "cannot unpack it into a temporary file"),
                               "set TMPDIR to a folder with room for it, or unpack it yourself");
@@ -146,18 +149,18 @@ static struct error *unpack(struct input *input, int *out_fd)
 
 static int open_if_plain(const char *path)
 {
-    AUTO_CLOSE int fd = text_equal(path, "-") ? -1 : root_open_file(-1, path);
+    AUTO_CLOSE int fd = text_equal(path, "standard input") ? -1 : root_open_file(-1, path);
     char head[64];
     ssize_t size = fd < 0 ? 0 : pread(fd, head, sizeof head, 0);
     return size > 0 && core_recognise(cursor_over(head, (size_t)size)) ? file_steal(&fd) : -1;
 }
 
-struct error *dump_space_open(struct input *input, const char *path, struct space **out)
+struct error *dump_space_open(struct input *input, struct space **out)
 {
     while (!core_recognise(input_peek(input, 64)) && input_member(input) && input_next_member(input))
         continue;
     TRY(core_check_kind(input_peek(input, 64)));
-    AUTO_CLOSE int fd = open_if_plain(path);
+    AUTO_CLOSE int fd = open_if_plain(input_name(input));
     if (fd < 0)
         TRY(unpack(input, &fd));
     struct mapped_file file = map_file(fd);
@@ -189,8 +192,8 @@ void dump_space_use_files(struct space *space, int root, const char *runtime_fol
 uint64_t dump_space_missing(const struct space *space, uint64_t start, uint64_t end)
 {
     uint64_t missing = end - start;
-    for (const struct core_range *range; (range = core_range_from(&space->core, start)) && range->start < end && start < end;
-         start = range->end)
+    for (const struct core_range *range;
+         (range = core_range_from(&space->core, start)) && range->start < end && start < end; start = range->end)
         missing -= range->bytes ? MIN_OF(range->end, end) - MAX_OF(range->start, start) : 0;
     return missing;
 }

@@ -2,8 +2,8 @@
 #pragma once
 #include "inspect/space.h"
 
-// Maps the file at `path` if it is a plain one, and otherwise unpacks `input` into a temporary file.
-struct error *dump_space_open(struct input *input, const char *path, struct space **out);
+// Maps the input if it is a plain file, and otherwise unpacks it into a temporary file.
+struct error *dump_space_open(struct input *input, struct space **out);
 
 // Says where mapped files are to be looked for; until then there are none. Those of the folder `runtime_folder` may
 // also be in `our_folder`. `root` is as for root_open_file. All are borrowed, and the last two may be NULL.

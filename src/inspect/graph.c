@@ -6,7 +6,8 @@
 
 static struct error *too_large(void)
 {
-    return error_hint(error_create(ERROR_UNSUPPORTED, "the heap has more than %s objects or references", format_count(HEAP_LIMIT).text),
+    return error_hint(error_create(ERROR_UNSUPPORTED, "the heap has more than %s objects or references",
+                                   format_count(HEAP_LIMIT).text),
                       "`dumpheap -stat` needs no graph, and has no such limit");
 }
 
@@ -17,7 +18,8 @@ static void introduce(struct clr *clr, struct shape *shape)
     name_put_type(&name, shape->type->raw_name, NAME_HEAP);
     shape->graph_type = heap_graph_add_type(clr->known.graph, buffer_text(&name), shape->type->module_path);
     struct sos_collectible data = {0};
-    if (DAC_CALL(dac, dac_interface(dac, DAC_SOS6), SOS6_COLLECTIBLE_DATA, shape->method_table, dac_out(dac, 0, sizeof data)))
+    if (DAC_CALL(dac, dac_interface(dac, DAC_SOS6), SOS6_COLLECTIBLE_DATA, shape->method_table,
+                 dac_out(dac, 0, sizeof data)))
         dac_fetch(dac, 0, &data, sizeof data);
     shape->allocator = data.is_collectible ? clr_read_word(clr, data.allocator_handle) : 0;
 }
@@ -41,7 +43,7 @@ static struct utf16 read_string(void *context, uint64_t address)
 static void describe_origin(struct clr *clr, struct heap_graph *graph)
 {
     graph->contents = (struct heap_contents){clr, put_field, read_string};
-    graph->origin = (struct heap_origin){.app = clr->facts.is_live ? clr->process.name : *clr->facts.command ? clr->facts.command : NULL,
+    graph->origin = (struct heap_origin){.app = *clr->facts.app ? arena_strdup(&graph->arena, clr->facts.app) : NULL,
                                          .pid = clr->facts.pid,
                                          .time_unix_ns = clr->facts.is_live ? clock_unix_ns() : 0,
                                          .resident_bytes = clr->process.stat.resident_bytes};
@@ -122,7 +124,8 @@ static struct error *link_objects(struct clr *clr)
     struct walker *walker = &linker.walker;
     uint32_t node = 1;
     array_each (stretch, &clr->known.stretches) {
-        for (walker_enter(walker, stretch); node < graph->node_count && linker.count < HEAP_LIMIT && walker_next(walker);) {
+        for (walker_enter(walker, stretch);
+             node < graph->node_count && linker.count < HEAP_LIMIT && walker_next(walker);) {
             if (walker->address != graph->addresses[node])
                 continue; // free space
             shape_each_reference(walker->shape, walker->size, link_field, &linker);
@@ -145,13 +148,15 @@ static struct error *complete(struct clr *clr)
     TRY(clr_roots(clr, &roots, &count));
     TRY(link_objects(clr));
     array_each (handle, &known->handles) {
-        struct heap_link link = {heap_index_find(&known->index, handle->object), heap_index_find(&known->index, handle->dependent)};
+        struct heap_link link = {heap_index_find(&known->index, handle->object),
+                                 heap_index_find(&known->index, handle->dependent)};
         if (link.from && link.to)
             *array_push(&known->graph->dependents) = link;
     }
     heap_graph_link_dependents(known->graph);
     for (size_t i = 0; i < count; i++)
-        heap_graph_add_root(known->graph, roots[i].kind, roots[i].field, heap_index_find(&known->index, roots[i].object));
+        heap_graph_add_root(known->graph, roots[i].kind, roots[i].field,
+                            heap_index_find(&known->index, roots[i].object));
     heap_graph_seal(known->graph);
     known->index.addresses = known->graph->addresses; // which the roots' nodes may have moved
     array_each (notice, &clr->notices)
@@ -164,4 +169,14 @@ struct error *clr_graph(struct clr *clr, struct heap_graph **out)
     TRY(clr_know_objects(clr));
     *out = clr->known.graph;
     return clr->known.graph->first_root ? NULL : complete(clr);
+}
+
+struct error *clr_into_graph(struct clr *clr, struct heap_graph **out)
+{
+    AUTO(clr) struct clr *owned = clr;
+    struct heap_graph *graph;
+    TRY(clr_graph(clr, &graph));
+    graph->contents = (struct heap_contents){0};
+    *out = STEAL(clr->known.graph);
+    return NULL;
 }

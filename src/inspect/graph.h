@@ -8,6 +8,9 @@
 // names fields and reads strings through `clr`. An analysis may change it only as heap_settle_roots does.
 struct error *clr_graph(struct clr *clr, struct heap_graph **out);
 
+// Destroys `clr`, and hands over its graph, which then knows no contents.
+struct error *clr_into_graph(struct clr *clr, struct heap_graph **out);
+
 // Finds the objects that a root reaches, for clr_is_live.
 struct error *clr_mark(struct clr *clr);
 

@@ -54,7 +54,8 @@ struct knowledge {
     ARRAY(struct clr_tally) census;
 
     ARRAY(struct static_slot) statics;
-    struct map static_names; // by the slot's address
+    struct map searched_types; // for statics
+    struct map static_names;   // by the slot's address
     ARRAY(struct clr_handle) handles;
     ARRAY(struct clr_root) roots;
 
@@ -98,8 +99,6 @@ struct error *clr_start(struct clr *clr, const char *root_name, const char *dac)
 void clr_forget(struct clr *clr);
 // Does nothing if there is one with this code already.
 void clr_notice(struct clr *clr, const char *code, const char *format, ...) PRINTF(3, 4);
-// The helper's failure, which stays for clr_check too. That then reports nothing new.
-struct error *clr_failure(const struct clr *clr);
 
 // modules.c
 struct runtime_module *clr_module_at(struct clr *clr, uint64_t address); // NULL if that is none
@@ -135,5 +134,5 @@ struct error *clr_know_objects(struct clr *clr);
 uint32_t clr_node_around(const struct clr *clr, uint64_t address);
 
 // roots.c: calls back with each sos_stack_reference on a thread's stack.
-void clr_each_stack_reference(struct clr *clr, uint32_t os_id,
-                              void (*visit)(void *context, const void *reference), void *context);
+void clr_each_stack_reference(struct clr *clr, uint32_t os_id, void (*visit)(void *context, const void *reference),
+                              void *context);

@@ -52,7 +52,8 @@ bool clr_array_of(struct clr *clr, const struct clr_object *object, struct clr_a
     if (!object->type->is_array || !dac_get_of(clr->dac, SOS_OBJECT_DATA, object->address, &data, sizeof data))
         return false;
     bool is_plain = data.element <= ELEMENT_R8 || data.element == ELEMENT_POINTER || data.element == ELEMENT_STRUCT ||
-                    data.element == ELEMENT_NATIVE_INT || data.element == ELEMENT_NATIVE_UINT || data.element == ELEMENT_FUNCTION_POINTER;
+                    data.element == ELEMENT_NATIVE_INT || data.element == ELEMENT_NATIVE_UINT ||
+                    data.element == ELEMENT_FUNCTION_POINTER;
     *out = (struct clr_array){object->address + object->type->base_size - 8, data.rank,
                               object->type->base_size > OBJECT_MINIMUM ? object->address + ARRAY_DATA : 0,
                               is_plain ? data.element : ELEMENT_CLASS, data.element_type};
@@ -60,7 +61,8 @@ bool clr_array_of(struct clr *clr, const struct clr_object *object, struct clr_a
 }
 
 // The instance field that covers `offset`, and within a struct the field of that, and so on.
-static void put_fields_at(struct clr *clr, const struct clr_type *type, uint64_t offset, bool is_first, struct buffer *out)
+static void put_fields_at(struct clr *clr, const struct clr_type *type, uint64_t offset, bool is_first,
+                          struct buffer *out)
 {
     for (int depth = 0; type && depth < NESTING_LIMIT; depth++) {
         size_t count;
@@ -70,7 +72,8 @@ static void put_fields_at(struct clr *clr, const struct clr_type *type, uint64_t
                 best = &fields[i];
         if (!best)
             return;
-        const char *end = *best->name == '<' ? strstr(best->name, ">k__BackingField") : NULL; // of an automatic property
+        const char *end =
+            *best->name == '<' ? strstr(best->name, ">k__BackingField") : NULL; // of an automatic property
         buffer_puts(out, is_first && !depth ? "" : ".");
         buffer_put(out, best->name + (end != NULL), end ? (size_t)(end - best->name - 1) : strlen(best->name));
         offset -= best->offset;
@@ -104,7 +107,7 @@ bool clr_put_reference_name(struct clr *clr, uint64_t from, uint64_t to, struct 
         put_fields_at(clr, object.type, search.offset - OBJECT_DATA, true, out);
         return true;
     }
-    if (text_equal(object.type->name, "System.Object[]"))
+    if (!clr->known.has_statics && text_equal(object.type->name, "System.Object[]"))
         clr_know_statics(clr);
     const char *field = pointer_in(&clr->known.static_names, from + search.offset);
     uint64_t offset = from + search.offset - array.data;

@@ -33,6 +33,22 @@ bool space_read(struct space *space, uint64_t address, void *out, size_t size)
     return is_whole;
 }
 
+struct loaded_image {
+    struct space *space;
+    uint64_t base;
+};
+
+static bool read_image(void *context, uint64_t offset, void *out, size_t size)
+{
+    const struct loaded_image *image = context;
+    return space_read(image->space, image->base + offset, out, size);
+}
+
+struct build_id space_build_id(struct space *space, uint64_t base)
+{
+    return elf_build_id(&(struct elf_file){&(struct loaded_image){space, base}, read_image}, true);
+}
+
 // Without openat2, an absolute link leads to this machine's file of that name.
 static int find(int root, const char *path, int flags)
 {

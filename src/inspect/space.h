@@ -24,6 +24,9 @@ DEFINE_AUTO(space)
 // Whether all of it could be read. What could not is zeroed.
 bool space_read(struct space *space, uint64_t address, void *out, size_t size);
 
+// Of the library or program at `base`.
+struct build_id space_build_id(struct space *space, uint64_t base);
+
 // A regular file, to read; or -1. `root` is a folder that stands for /, also in links; or negative, for our own.
 int root_open_file(int root, const char *path);
 

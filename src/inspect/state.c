@@ -56,10 +56,12 @@ static struct error *read_part(struct clr *clr, enum state_part part, struct pro
 static void copy_facts(const struct clr *clr, struct process_state *state)
 {
     state->facts = clr->facts;
+    state->facts.app = arena_strdup(&state->arena, clr->facts.app);
     state->facts.command = arena_strdup(&state->arena, clr->facts.command);
     state->facts.runtime_version = arena_strdup(&state->arena, clr->facts.runtime_version);
     for (size_t i = state->notices.count; i < clr->notices.count; i++)
-        *array_push(&state->notices) = (struct warning){clr->notices.items[i].code, arena_strdup(&state->arena, clr->notices.items[i].message)};
+        *array_push(&state->notices) =
+            (struct warning){clr->notices.items[i].code, arena_strdup(&state->arena, clr->notices.items[i].message)};
 }
 
 struct error *clr_read_state(struct clr *clr, unsigned parts, struct process_state *state)

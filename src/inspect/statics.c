@@ -25,7 +25,8 @@ static struct sos_statics blocks_of(struct clr *clr, const struct clr_type *type
     const struct runtime_module *module = type->has_dynamic_statics ? NULL : clr_module_at(clr, type->module);
     if (module && !thread)
         dac_get_of(dac, SOS_MODULE_STATICS, type->module, &blocks, sizeof blocks);
-    else if (module && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_THREAD_STATICS, thread, module->data.index, dac_out(dac, 0, sizeof blocks)))
+    else if (module && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_THREAD_STATICS, thread, module->data.index,
+                                dac_out(dac, 0, sizeof blocks)))
         dac_fetch(dac, 0, &blocks, sizeof blocks);
     return blocks;
 }
@@ -56,7 +57,8 @@ static void add_slots(struct clr *clr, const struct clr_type *type, const struct
     for (size_t i = 0; i < count; i++) {
         const struct clr_field *field = &fields[i];
         uint64_t address = address_in(&blocks, field);
-        if (field->owner != type || !field->is_static || field->is_thread_static != (thread != NULL) || !holds_reference(field) || !address)
+        if (field->owner != type || !field->is_static || field->is_thread_static != (thread != NULL) ||
+            !holds_reference(field) || !address)
             continue;
         const char *name = arena_printf(&known->arena, "%s.%s", buffer_text(&owner), field->name);
         *array_push(&known->statics) = (struct static_slot){address, name, thread ? thread->data.os_id : 0};
@@ -64,10 +66,11 @@ static void add_slots(struct clr *clr, const struct clr_type *type, const struct
     }
 }
 
-static void add_type(struct clr *clr, uint64_t method_table, struct map *seen)
+static void add_type(struct clr *clr, uint64_t method_table)
 {
     struct sos_type_fields counts;
-    if ((*map_at(seen, method_table))++ || !dac_get_of(clr->dac, SOS_TYPE_FIELDS, method_table, &counts, sizeof counts) || !counts.static_count)
+    if ((*map_at(&clr->known.searched_types, method_table))++ ||
+        !dac_get_of(clr->dac, SOS_TYPE_FIELDS, method_table, &counts, sizeof counts) || !counts.static_count)
         return;
     const struct clr_type *type = clr_type_at(clr, method_table);
     if (!type)
@@ -78,32 +81,32 @@ static void add_type(struct clr *clr, uint64_t method_table, struct map *seen)
             add_slots(clr, type, &clr->known.threads.items[i]);
 }
 
-static void add_module(struct clr *clr, const struct runtime_module *module, struct map *seen)
+static void add_module(struct clr *clr, const struct runtime_module *module)
 {
     struct dac *dac = clr->dac;
-    DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_TRAVERSE_MODULE_MAP, 0, module->data.address, dac_collector(dac), dac_out(dac, 0, 8));
+    DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_TRAVERSE_MODULE_MAP, 0, module->data.address, dac_collector(dac),
+             dac_out(dac, 0, 8));
     uint64_t count = dac_fetch_word(dac, 0);
     count = MIN_OF(count, HELPER_AREA_SIZE / sizeof count - 1);
     AUTO_FREE uint64_t *list = xcalloc(count + 1, sizeof *list);
     dac_fetch(dac, 0, list, (count + 1) * sizeof *list);
     for (size_t i = 1; i <= count; i++)
-        add_type(clr, list[i], seen);
+        add_type(clr, list[i]);
 }
 
-// No module lists the instantiations of its generic types, so only those with an object on the heap are found.
+// No module lists the instantiations of its generic types, so only those are found of which an object has been met.
 void clr_know_statics(struct clr *clr)
 {
-    if (clr->known.has_statics)
-        return;
-    clr->known.has_statics = true;
-    SCOPED(map) struct map seen = {.value_of_zero = 1};
+    struct knowledge *known = &clr->known;
     clr_know_threads(clr);
     clr_know_modules(clr);
-    array_each (module, &clr->known.module_list)
-        add_module(clr, *module, &seen);
-    for (size_t i = 0; dac_interface(clr->dac, DAC_SOS14) && i < clr->known.shape_list.count; i++) {
-        const struct clr_type *type = clr->known.shape_list.items[i]->type;
-        for (; type && !type->is_array && !type->is_free && !map_get(&seen, type->method_table); type = clr_type_at(clr, type->parent))
-            add_type(clr, type->method_table, &seen);
+    for (size_t i = 0; !known->has_statics && i < known->module_list.count; i++)
+        add_module(clr, known->module_list.items[i]);
+    known->has_statics = true;
+    for (size_t i = 0; dac_interface(clr->dac, DAC_SOS14) && i < known->shape_list.count; i++) {
+        const struct clr_type *type = known->shape_list.items[i]->type;
+        for (; type && !type->is_array && !type->is_free && !map_get(&known->searched_types, type->method_table);
+             type = clr_type_at(clr, type->parent))
+            add_type(clr, type->method_table);
     }
 }

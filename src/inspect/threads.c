@@ -30,11 +30,13 @@ static const struct stack_frame *names_of(struct clr *clr, uint64_t method_desc)
         return names;
     SCOPED(buffer) struct buffer raw = {0};
     struct sos_method data = {0};
-    if (method_desc && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_METHOD_DATA, method_desc, 0, dac_out(dac, 0, sizeof data), 0, 0, dac_out(dac, 1, 8)))
+    if (method_desc && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_METHOD_DATA, method_desc, 0,
+                                dac_out(dac, 0, sizeof data), 0, 0, dac_out(dac, 1, 8)))
         dac_fetch(dac, 0, &data, sizeof data);
     const struct runtime_module *module = clr_module_at(clr, data.module);
     const char *path = module ? module->path : "";
-    if (method_desc && (!dac_put_name(dac, SOS_METHOD_NAME, method_desc, &raw) || text_ends_with(buffer_text(&raw), "!Unknown"))) {
+    if (method_desc &&
+        (!dac_put_name(dac, SOS_METHOD_NAME, method_desc, &raw) || text_ends_with(buffer_text(&raw), "!Unknown"))) {
         raw.size = 0;
         buffer_printf(&raw, "%s!Unknown", text_basename(path));
         clr_note_missing_name(clr);
@@ -60,7 +62,8 @@ static bool read_frame(struct clr *clr, uint64_t walk, struct process_state *sta
 {
     struct dac *dac = clr->dac;
     struct sos_context context;
-    if (!DAC_CALL(dac, walk, WALK_CONTEXT, SOS_CONTEXT_CONTROL_AND_INTEGER, sizeof context, dac_out(dac, 1, 8), dac_out(dac, 0, sizeof context)))
+    if (!DAC_CALL(dac, walk, WALK_CONTEXT, SOS_CONTEXT_CONTROL_AND_INTEGER, sizeof context, dac_out(dac, 1, 8),
+                  dac_out(dac, 0, sizeof context)))
         return false;
     dac_fetch(dac, 0, &context, sizeof context);
     *out = (struct stack_frame){context.registers[SOS_CONTEXT_RSP], context.registers[SOS_CONTEXT_RIP]};
@@ -83,11 +86,13 @@ static bool read_frame(struct clr *clr, uint64_t walk, struct process_state *sta
 static void read_stack(struct clr *clr, struct process_thread *thread, struct process_state *state)
 {
     struct dac *dac = clr->dac;
-    if (!thread->os_id || !DAC_CALL(dac, dac_interface(dac, DAC_PROCESS), PROCESS_TASK_BY_OS_ID, thread->os_id, dac_out(dac, 0, 8)))
+    if (!thread->os_id ||
+        !DAC_CALL(dac, dac_interface(dac, DAC_PROCESS), PROCESS_TASK_BY_OS_ID, thread->os_id, dac_out(dac, 0, 8)))
         return;
     uint64_t task = dac_fetch_word(dac, 0);
     thread->is_throwing = thread->exception && DAC_CALL(dac, task, TASK_CURRENT_EXCEPTION, dac_out(dac, 0, 8));
-    uint64_t walk = DAC_CALL(dac, task, TASK_CREATE_STACK_WALK, SOS_ALL_FRAMES, dac_out(dac, 0, 8)) ? dac_fetch_word(dac, 0) : 0;
+    uint64_t walk =
+        DAC_CALL(dac, task, TASK_CREATE_STACK_WALK, SOS_ALL_FRAMES, dac_out(dac, 0, 8)) ? dac_fetch_word(dac, 0) : 0;
     AUTO_ARRAY ARRAY(struct stack_frame) frames = {0};
     for (struct stack_frame frame; frames.count < FRAME_LIMIT && read_frame(clr, walk, state, &frame);) {
         *array_push(&frames) = frame;
@@ -102,12 +107,15 @@ static void read_stack(struct clr *clr, struct process_thread *thread, struct pr
 
 // The runtime's Thread has a handle to its System.Threading.Thread, at an offset that no interface tells. `*offset` is
 // where it was found before, or 0.
-static uint64_t find_managed_thread(struct clr *clr, const struct process_thread *thread, uint64_t method_table, size_t *offset)
+static uint64_t find_managed_thread(struct clr *clr, const struct process_thread *thread, uint64_t method_table,
+                                    size_t *offset)
 {
     enum { SEARCHED_BYTES = 1024 };
-    for (size_t at = *offset ? *offset : 8, end = *offset ? *offset + 8 : SEARCHED_BYTES; method_table && at < end; at += 8) {
+    for (size_t at = *offset ? *offset : 8, end = *offset ? *offset + 8 : SEARCHED_BYTES; method_table && at < end;
+         at += 8) {
         uint64_t object = clr_read_word(clr, clr_read_word(clr, thread->address + at));
-        if (clr_read_word(clr, object) == method_table && clr_field_value(clr, object, "_managedThreadId") == thread->managed_id) {
+        if (clr_read_word(clr, object) == method_table &&
+            clr_field_value(clr, object, "_managedThreadId") == thread->managed_id) {
             *offset = at;
             return object;
         }
@@ -129,7 +137,8 @@ static void name_threads(struct clr *clr, struct process_state *state)
     }
 }
 
-static void describe_thread(struct clr *clr, const struct runtime_thread *own, struct process_thread *thread, struct process_state *state)
+static void describe_thread(struct clr *clr, const struct runtime_thread *own, struct process_thread *thread,
+                            struct process_state *state)
 {
     const struct sos_thread *data = &own->data;
     thread->os_id = data->os_id;
@@ -149,13 +158,27 @@ static void describe_thread(struct clr *clr, const struct runtime_thread *own, s
         read_stack(clr, thread, state);
 }
 
+// .NET Core 3.1 does not say which thread crashed. It is the one that throws, and waits for createdump to finish.
+static void find_untold_crash(struct clr *clr, const struct process_state *state)
+{
+    enum { SYSTEM_CALL_WAIT4 = 61, SIGNAL_ABORT = 6 };
+    for (size_t i = 0; i < clr->space->core.threads.count && !clr->facts.is_live && !clr->facts.signal; i++) {
+        if (state->threads.items[i].is_throwing &&
+            clr->space->core.threads.items[i].registers[CORE_ORIG_RAX] == SYSTEM_CALL_WAIT4) {
+            clr->facts.signal = SIGNAL_ABORT;
+            clr->facts.signal_thread = state->threads.items[i].os_id;
+        }
+    }
+}
+
 void clr_read_threads(struct clr *clr, struct process_state *state)
 {
     SCOPED(map) struct map places = {0}; // OS id -> index + 1
     state->threads.count = 0;
     array_each (thread, &clr->space->core.threads) {
-        *array_push(&state->threads) = (struct process_thread){thread->id, .instruction_pointer = thread->registers[CORE_RIP],
-                                                               .stack_pointer = thread->registers[CORE_RSP]};
+        *array_push(&state->threads) =
+            (struct process_thread){thread->id, .instruction_pointer = thread->registers[CORE_RIP],
+                                    .stack_pointer = thread->registers[CORE_RSP]};
         *map_at(&places, thread->id) = state->threads.count;
     }
     clr_know_threads(clr);
@@ -164,6 +187,8 @@ void clr_read_threads(struct clr *clr, struct process_state *state)
         describe_thread(clr, own, place ? &state->threads.items[place - 1] : array_push(&state->threads), state);
     }
     name_threads(clr, state);
+    find_untold_crash(clr, state);
     const struct sos_thread_store *store = &clr->known.thread_store;
-    state->managed_counts = (__typeof__(state->managed_counts)){store->count, store->unstarted, store->background, store->pending, store->dead};
+    state->managed_counts = (__typeof__(state->managed_counts)){store->count, store->unstarted, store->background,
+                                                                store->pending, store->dead};
 }

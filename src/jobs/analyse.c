@@ -3,7 +3,9 @@
 #include "analysis/over_time.h"
 #include "base/units.h"
 #include "formats/counters/counter_file.h"
+#include "inspect/clr.h"
 #include "jobs/heap_file.h"
+#include "jobs/inspection.h"
 
 static struct error *read_further(struct analysis *analysis, const char *path)
 {
@@ -113,6 +115,8 @@ static const struct reader {
     {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},
     {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
     {FORMAT_GCDUMP, INPUT_HEAP, analyse_heap},
+    {FORMAT_CORE, INPUT_HEAP, inspection_of_dump},
+    {FORMAT_CORE, INPUT_STATE, inspection_of_dump},
     {FORMAT_COUNTER_CSV, INPUT_COUNTERS, analyse_counters},
     {FORMAT_COUNTER_JSON, INPUT_COUNTERS, analyse_counters},
 };
@@ -121,7 +125,8 @@ static const struct reader *choose_reader(enum format format, const struct view 
 {
     const struct reader *chosen = NULL;
     for (const struct reader *reader = readers; reader < readers + COUNT_OF(readers); reader++)
-        if (reader->format == format && (!chosen || (reader->kind == view->reads && view != &overview)))
+        if (reader->format == format &&
+            (!chosen || (view == &overview ? reader->kind == INPUT_STATE : view_fits(view, reader->kind))))
             chosen = reader;
     if (!chosen)
         abort(); // every format has a row
@@ -132,7 +137,7 @@ struct error *analysis_input_kind(struct input *input, enum input_kind *out)
 {
     enum format format;
     TRY(format_detect(input, &format));
-    *out = choose_reader(format, &overview)->kind;
+    *out = choose_reader(format, &main_view)->kind;
     return NULL;
 }
 
@@ -144,6 +149,9 @@ struct error *analysis_run_on(struct input *input, struct name_list further, con
     const struct reader *reader = choose_reader(format, view);
     TRY(view_for_input(view, reader->kind, input_name(input), &view));
 
+    if (format != FORMAT_CORE && (options->sysroot || options->dac))
+        return error_create(ERROR_INPUT, "%s is for a dump, and %s is none", options->dac ? "--dac" : "--sysroot",
+                            input_name(input));
     if (further.count && reader->kind != INPUT_TRACE)
         return error_hint(
             error_create(ERROR_INPUT, "%s is not a trace, and only traces can be merged", input_name(input)),
@@ -164,6 +172,13 @@ struct error *analysis_run(const char *path, const struct view *view, const stru
     return analysis_run_on(input, (struct name_list){0}, view, options, out);
 }
 
+bool analysis_offers(const struct analysis *analysis, const struct view *view)
+{
+    if (analysis->process) // a dump, which may lack its heap
+        return analysis->heap ? view->reads == INPUT_HEAP || view->reads == INPUT_STATE : view == &state_threads_view;
+    return view->reads == analysis->view->reads;
+}
+
 void analysis_destroy(struct analysis *analysis)
 {
     if (!analysis)
@@ -172,7 +187,9 @@ void analysis_destroy(struct analysis *analysis)
     if (analysis->state)
         analysis->view->destroy(analysis->state);
     trace_destroy(analysis->trace);
-    heap_graph_destroy(analysis->heap);
+    heap_graph_destroy(analysis->clr ? NULL : analysis->heap);
+    clr_destroy(analysis->clr);
+    process_state_destroy(analysis->process);
     trace_sources_deinit(&analysis->sources);
     free(analysis);
 }

@@ -4,12 +4,14 @@
 #include "jobs/read_trace.h"
 
 struct analysis {
-    struct report *report;   // with the warnings about the file itself
-    struct trace *trace;     // NULL unless the view reads one
-    struct heap_graph *heap; // likewise
-    const struct view *view; // as view_for_input chose it
-    void *state;             // the view's
-    int exit_code;           // of a command that shows the report: not 0 if it falls short of what was asked for
+    struct report *report;         // with the warnings about the file itself
+    struct trace *trace;           // NULL unless the view reads one
+    struct heap_graph *heap;       // likewise
+    struct process_state *process; // likewise
+    struct clr *clr;               // of a dump or a live process; it owns `heap`
+    const struct view *view;       // as view_for_input chose it
+    void *state;                   // the view's
+    int exit_code;                 // of a command that shows the report: not 0 if it falls short of what was asked for
 
     struct view_options options;
     enum format format;
@@ -26,6 +28,9 @@ struct error *analysis_run_on(struct input *input, struct name_list further, con
                               const struct view_options *options, struct analysis **out);
 // What the input is, unless a view asks for something else to be made of it. Reads nothing away.
 struct error *analysis_input_kind(struct input *input, enum input_kind *out);
+
+// Whether the input of an overview would also do for `view`.
+bool analysis_offers(const struct analysis *analysis, const struct view *view);
 
 void analysis_destroy(struct analysis *analysis);
 DEFINE_AUTO(analysis)

@@ -6,6 +6,7 @@
 #include "formats/detect.h"
 #include "formats/gcdump.h"
 #include "formats/nettrace_parser.h"
+#include "inspect/graph.h"
 
 // The format looks back by offsets, so it is read from memory.
 static struct error *read_gcdump(struct input *input, struct heap_graph **out)
@@ -42,10 +43,19 @@ static struct error *read_nettrace(struct input *input, struct heap_graph **out)
     return NULL;
 }
 
+static struct error *read_dump(struct input *input, struct heap_graph **out)
+{
+    struct clr *clr;
+    TRY(clr_open_input(input, &(struct clr_options){0}, &clr));
+    return clr_into_graph(clr, out);
+}
+
 struct error *heap_file_read(struct input *input, struct heap_graph **out)
 {
     enum format format;
     TRY(format_detect(input, &format));
+    if (format == FORMAT_CORE)
+        return read_dump(input, out);
     struct error *err = format == FORMAT_GCDUMP     ? read_gcdump(input, out)
                         : format == FORMAT_NETTRACE ? read_nettrace(input, out)
                                                     : error_create(ERROR_INPUT, "it is no .gcdump and no .nettrace");

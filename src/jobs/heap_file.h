@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "model/heap_graph.h"
 
-// From a .gcdump, or from a trace that holds a heap walk.
+// From a .gcdump, a dump, or from a trace that holds a heap walk.
 struct error *heap_file_read(struct input *input, struct heap_graph **out);
 struct error *heap_file_load(const char *path, struct heap_graph **out);
 

@@ -121,7 +121,7 @@ struct type_count {
 
 struct process_facts {
     uint32_t pid;
-    const char *command;         // or ""
+    const char *app, *command;   // or ""
     const char *runtime_version; // 10.0.0, or ""
     bool is_live;
     int64_t pause_ns;       // for which a live process was stopped

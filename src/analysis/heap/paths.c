@@ -103,12 +103,21 @@ static inline bool is_inside_collection(const struct heap_paths *paths, uint32_t
     return may_be && paths->traits[heap_paths_type(paths, paths->of_nodes[parent])] & TRAIT_COLLECTION;
 }
 
+static inline void note_example(struct heap_paths *paths, uint32_t path, uint32_t parent, uint32_t node)
+{
+    struct path_facts *facts = &paths->facts.items[path];
+    if (prefix_of(paths, path) != paths->of_nodes[parent])
+        return; // a further link of a chain
+    facts->example_count += facts->example_count < PATH_EXAMPLES;
+    facts->examples[facts->example_count - 1] = (struct heap_link){parent, node};
+}
+
 void heap_paths_trace(struct heap_paths *paths, const struct heap_tree *tree)
 {
     const struct heap_graph *graph = paths->graph;
     memset(paths->of_nodes, 0, graph->node_count * sizeof *paths->of_nodes);
     array_each (facts, &paths->facts)
-        facts->count = facts->bytes = 0;
+        facts->count = facts->bytes = facts->example_count = 0;
     for (uint32_t i = 0; i < tree->count; i++) {
         uint32_t node = tree->order[i], parent = tree->parents[node], path = paths->of_nodes[parent];
         bool is_object = node < graph->first_root, is_dependent = map_get(&paths->dependents, map_pair(parent, node));
@@ -117,6 +126,8 @@ void heap_paths_trace(struct heap_paths *paths, const struct heap_tree *tree)
         if (is_dependent || !is_inside_collection(paths, node, parent)) {
             path = extend(paths, path, 2 * graph->types[node] + is_dependent);
             paths->facts.items[path].count += is_object ? heap_count(graph, node) : 0;
+            if (graph->contents.put_field)
+                note_example(paths, path, parent, node);
         }
         paths->facts.items[path].bytes += heap_bytes(graph, node);
         paths->of_nodes[node] = path;
@@ -129,7 +140,8 @@ uint32_t heap_paths_to(struct heap_paths *paths, uint32_t object)
     return !path || heap_paths_type(paths, path) == type ? path : extend(paths, path, 2 * type);
 }
 
-void heap_paths_put_step(const struct heap_paths *paths, uint32_t path, enum spelling spelling, struct buffer *out)
+static void put_step(const struct heap_paths *paths, uint32_t path, enum spelling spelling, const char *fields,
+                     struct buffer *out)
 {
     uint32_t step = last_step(paths, path), type = step / 2;
     if (!type) {
@@ -139,8 +151,14 @@ void heap_paths_put_step(const struct heap_paths *paths, uint32_t path, enum spe
         buffer_puts(out, step % 2 ? " and other roots" : "");
     } else {
         heap_put_type_name(out, paths->graph->type_table.items[type].name, spelling);
+        buffer_puts(out, fields);
         buffer_puts(out, spelling != SPELL_FULL && paths->facts.items[path].is_chain ? " (chain)" : "");
     }
+}
+
+void heap_paths_put_step(const struct heap_paths *paths, uint32_t path, enum spelling spelling, struct buffer *out)
+{
+    put_step(paths, path, spelling, "", out);
 }
 
 void path_words_deinit(struct path_words *words)
@@ -151,6 +169,26 @@ void path_words_deinit(struct path_words *words)
     array_deinit(&words->prefixes);
 }
 
+// The fields by which the step before leads to the last of `path`: `.Next`, or `.Left|Right`. Arrays and collections
+// have none that would say anything.
+static void put_fields(const struct heap_paths *paths, uint32_t path, struct buffer *out)
+{
+    const struct heap_graph *graph = paths->graph;
+    const struct path_facts *facts = &paths->facts.items[path];
+    SCOPED(interner) struct interner seen = {0};
+    SCOPED(buffer) struct buffer field = {0};
+    for (const struct heap_link *link = facts->examples; link < facts->examples + facts->example_count; link++) {
+        uint32_t type = graph->types[link->from], limit = interner_limit(&seen);
+        field.size = 0;
+        if (link->from < graph->first_root && type == heap_paths_type(paths, prefix_of(paths, path)) &&
+            !(paths->traits[type] & (TRAIT_ARRAY | TRAIT_COLLECTION)) &&
+            graph->contents.put_field(graph->contents.context, graph->addresses[link->from], graph->addresses[link->to],
+                                      &field) &&
+            interner_add_text(&seen, buffer_text(&field)) == limit)
+            buffer_printf(out, "%c%s", limit > 1 ? '|' : '.', buffer_text(&field));
+    }
+}
+
 void heap_paths_describe(const struct heap_paths *paths, uint32_t path, struct path_words *words)
 {
     static const char dependent[] = "[value in a ConditionalWeakTable]";
@@ -158,7 +196,7 @@ void heap_paths_describe(const struct heap_paths *paths, uint32_t path, struct p
     for (; path; path = prefix_of(paths, path))
         *array_push(&words->prefixes) = path;
 
-    SCOPED(buffer) struct buffer full = {0};
+    SCOPED(buffer) struct buffer full = {0}, fields = {0};
     struct json json = {&words->json};
     json_open(&json, '[');
     for (size_t i = words->prefixes.count; i--; full.size = 0) {
@@ -169,9 +207,12 @@ void heap_paths_describe(const struct heap_paths *paths, uint32_t path, struct p
         }
         if (!words->holder.size)
             heap_paths_put_step(paths, path, SPELL_SHORT, &words->holder);
-        heap_paths_put_step(paths, path, SPELL_FULL, &full);
+        fields.size = 0;
+        if (i)
+            put_fields(paths, words->prefixes.items[i - 1], &fields);
+        put_step(paths, path, SPELL_FULL, buffer_text(&fields), &full);
         json_string(&json, buffer_text(&full));
-        heap_paths_put_step(paths, path, SPELL_SHORT, &words->steps);
+        put_step(paths, path, SPELL_SHORT, buffer_text(&fields), &words->steps);
         buffer_puts(&words->steps, i ? PATH_SEPARATOR : "");
     }
     json_close(&json, ']');

@@ -1,18 +1,25 @@
 // Merges the ways in which a tree reaches its objects into a few paths of types, such as
 //
-//     static Cache -> ConcurrentDictionary<Guid,PageView> -> PageView -> Byte[]
+//     static Cache -> ConcurrentDictionary<Guid,PageView> -> PageView.Body -> Byte[]
 //
-// The insides of a collection count as the collection, and a chain of any length as its first link.
+// The insides of a collection count as the collection, and a chain of any length as its first link. A step has
+// its field only if the heap's source tells.
 #pragma once
 #include "analysis/heap/tree.h"
 #include "analysis/heap/type_names.h"
 #include "model/stack_table.h"
+
+enum { PATH_EXAMPLES = 4 };
 
 struct path_facts {
     double count; // of the objects at its end, without the insides of collections
     double bytes; // with those
     uint32_t depth;
     bool is_chain;
+
+    // Some references that its last step stands for, to ask for their fields: the first few, and the latest.
+    struct heap_link examples[PATH_EXAMPLES];
+    uint32_t example_count;
 };
 
 // A path is an id in `steps`, and 0 is the empty one. It means the same in every tree that is traced.

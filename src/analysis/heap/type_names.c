@@ -114,8 +114,9 @@ static void put_field(struct buffer *out, const char *field)
 // A heap walk does not tell a static's class. It puts the value's type in that place, which would only mislead.
 static bool names_its_value(const struct heap_graph *graph, uint32_t root, const char *type)
 {
-    return graph->origin.all_alive ||
-           text_equal(heap_type_of(graph, graph->edges[graph->first_edges[root]])->name, type);
+    return !graph->contents.put_field &&
+           (graph->origin.all_alive ||
+            text_equal(heap_type_of(graph, graph->edges[graph->first_edges[root]])->name, type));
 }
 
 void heap_put_root_name(struct buffer *out, const struct heap_graph *graph, uint32_t root, enum spelling spelling)

@@ -1,4 +1,5 @@
 // The view `heap`: types by count, bytes and retained bytes.
+#include "analysis/heap/duplicates.h"
 #include "analysis/heap/heap_view.h"
 #include "base/units.h"
 
@@ -105,6 +106,7 @@ struct report *heap_types_report(struct heap_view *view)
         heap_add_dominator_tree(view, report);
     add_types(view, sums, chosen, report);
     add_generations(view, sums, report);
+    heap_add_duplicate_strings(view, report);
     return report;
 }
 
@@ -138,7 +140,7 @@ static struct report *finish_overview(void *state)
 const struct view heap_types_view = {
     "heap",
     "a heap's types by count, bytes and retained bytes; with --tree, its dominator tree",
-    VIEW_TREE | VIEW_TYPE_FILTER,
+    VIEW_TREE | VIEW_TYPE_FILTER | VIEW_RETAINED,
     .finish = finish,
     .check = check,
     .destroy = heap_view_destroy,

@@ -28,9 +28,9 @@ static const unsigned working_calls[] = {
 static const unsigned loading_calls[] = {
     SYS_execveat, SYS_pread64, SYS_lseek, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_readlinkat, SYS_getcwd,
     SYS_faccessat, SYS_set_tid_address, SYS_set_robust_list, SYS_getrlimit, SYS_uname, SYS_sysinfo, SYS_sigaltstack,
-    SYS_sched_getaffinity, SYS_getsid, SYS_prctl, SYS_membarrier, SYS_mlock,
+    SYS_sched_getaffinity, SYS_getsid, SYS_prctl, SYS_membarrier, SYS_mlock, SYS_pipe2, SYS_rseq,
 #ifdef __x86_64__
-    SYS_arch_prctl, SYS_stat, SYS_access, SYS_readlink,
+    SYS_arch_prctl, SYS_stat, SYS_access, SYS_readlink, SYS_pipe,
 #endif
 };
 // clang-format on

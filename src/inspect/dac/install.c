@@ -19,11 +19,16 @@ static char *folder_of(const char *path)
     return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
 }
 
-static struct build_id build_id_at(struct space *space, uint64_t base)
+static bool read_at(void *fd, uint64_t offset, void *out, size_t size)
 {
-    uint8_t head[SPACE_PAGE];
-    space_read(space, base, head, sizeof head);
-    return elf_build_id(cursor_over(head, sizeof head));
+    return pread(*(int *)fd, out, size, (off_t)offset) == (ssize_t)size;
+}
+
+static struct build_id build_id_of(int root, const char *folder, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+    AUTO_CLOSE int fd = root_open_file(root, path);
+    return elf_build_id(&(struct elf_file){&fd, read_at}, false);
 }
 
 // Each of the runtime's libraries has a line "@(#)Version 8.0.1525.16413 @Commit: 50c4...".
@@ -36,7 +41,9 @@ static struct stamp stamp_in(const void *bytes, size_t size)
     static const char mark[] = "@(#)Version ";
     struct stamp stamp = {0};
     const char *at = size ? memmem(bytes, size, mark, strlen(mark)) : NULL, *end = (const char *)bytes + size;
-    for (size_t i = 0; at && at + strlen(mark) + i < end && i + 1 < sizeof stamp.text && isprint((unsigned char)at[strlen(mark) + i]); i++)
+    for (size_t i = 0;
+         at && at + strlen(mark) + i < end && i + 1 < sizeof stamp.text && isprint((unsigned char)at[strlen(mark) + i]);
+         i++)
         stamp.text[i] = at[strlen(mark) + i];
     return stamp;
 }
@@ -99,7 +106,8 @@ static const struct core_mapping *find_runtime(struct space *space, struct runti
             return mapping;
     array_each (mapping, &space->core.mappings) {
         bool is_first = mapping == space->core.mappings.items || !text_equal(mapping[-1].path, mapping->path);
-        if (is_first && !mapping->file_offset && !strstr(mapping->path, ".so") && *build_id_at(space, mapping->start).hex)
+        if (is_first && !mapping->file_offset && !strstr(mapping->path, ".so") &&
+            *space_build_id(space, mapping->start).hex)
             return search_image(space, mapping->path, look_for_single_file, identity) ? mapping : NULL; // the program
     }
     return NULL;
@@ -116,7 +124,7 @@ struct error *runtime_identity_init(struct runtime_identity *identity, struct sp
     identity->base = runtime->start;
     identity->path = mapped_path(runtime->path);
     identity->folder = folder_of(identity->path);
-    identity->build_id = build_id_at(space, runtime->start);
+    identity->build_id = space_build_id(space, runtime->start);
     array_each (mapping, &space->core.mappings)
         identity->is_musl |= text_starts_with(text_basename(mapping->path), "ld-musl-");
 
@@ -158,11 +166,11 @@ static enum fit examine(const struct runtime_identity *identity, int root, const
     if (!load(root, folder, name, SPACE_PAGE, library))
         return FIT_ABSENT;
     if (*identity->dac_build_id.hex) {
-        bool fits = text_equal(elf_build_id(cursor_over(library->data, library->size)).hex, identity->dac_build_id.hex);
+        bool fits = text_equal(build_id_of(root, folder, name).hex, identity->dac_build_id.hex);
         return fits && load(root, folder, name, LIBRARY_LIMIT, library) ? FIT_RIGHT : FIT_WRONG;
     }
     bool can_compare = *identity->build_id.hex && load(root, folder, RUNTIME_FILE, SPACE_PAGE, &runtime);
-    if (can_compare && !text_equal(elf_build_id(cursor_over(runtime.data, runtime.size)).hex, identity->build_id.hex))
+    if (can_compare && !text_equal(build_id_of(root, folder, RUNTIME_FILE).hex, identity->build_id.hex))
         return FIT_WRONG;
     load(root, folder, name, LIBRARY_LIMIT, library);
     struct stamp stamp = stamp_in(library->data, library->size);
@@ -170,7 +178,8 @@ static enum fit examine(const struct runtime_identity *identity, int root, const
         return text_equal(stamp.text, stamp_in(runtime.data, runtime.size).text) ? FIT_RIGHT : FIT_WRONG;
     AUTO_FREE char *version = version_of_stamp(stamp);
     size_t size = strlen(version);
-    bool differs = size && *identity->version && (strncmp(identity->version, version, size) != 0 || isdigit((unsigned char)identity->version[size]));
+    bool differs = size && *identity->version &&
+                   (strncmp(identity->version, version, size) != 0 || isdigit((unsigned char)identity->version[size]));
     return differs ? FIT_WRONG : FIT_UNKNOWN;
 }
 
@@ -183,7 +192,8 @@ static bool is_safe(const char *path)
         struct stat status;
         if (stat(*real ? real : "/", &status) < 0 || (status.st_uid != 0 && status.st_uid != geteuid()))
             return false;
-        bool is_shared = status.st_mode & S_IWOTH || (status.st_mode & S_IWGRP && status.st_gid != 0 && status.st_gid != getegid());
+        bool is_shared =
+            status.st_mode & S_IWOTH || (status.st_mode & S_IWGRP && status.st_gid != 0 && status.st_gid != getegid());
         if (is_shared && !(S_ISDIR(status.st_mode) && status.st_mode & S_ISVTX))
             return false;
     }
@@ -202,8 +212,8 @@ static void add_root_on_path(struct interner *roots)
 
 static void list_installs(struct interner *out)
 {
-    static const char *const usual[] = {"/usr/share/dotnet", "/usr/lib/dotnet", "/usr/lib64/dotnet",
-                                        "/usr/local/share/dotnet", "/opt/dotnet", "/snap/dotnet-sdk/current"};
+    static const char *const usual[] = {"/usr/share/dotnet",       "/usr/lib/dotnet", "/usr/lib64/dotnet",
+                                        "/usr/local/share/dotnet", "/opt/dotnet",     "/snap/dotnet-sdk/current"};
     SCOPED(interner) struct interner roots = {0};
     SCOPED(buffer) struct buffer text = {0};
     interner_add_text(&roots, getenv("DOTNET_ROOT") ? getenv("DOTNET_ROOT") : "");
@@ -227,8 +237,9 @@ static void list_installs(struct interner *out)
 
 static char *describe(const struct runtime_identity *identity)
 {
-    return xasprintf(".NET %s for linux%s-x64 (%s), build id %s", *identity->version ? identity->version : "of an unknown version",
-                     identity->is_musl ? "-musl" : "", identity->is_musl ? "musl" : "glibc",
+    return xasprintf(".NET %s for linux%s-x64 (%s), build id %s",
+                     *identity->version ? identity->version : "of an unknown version", identity->is_musl ? "-musl" : "",
+                     identity->is_musl ? "musl" : "glibc",
                      *identity->build_id.hex ? identity->build_id.hex : "unknown");
 }
 
@@ -237,15 +248,17 @@ static struct error *explain_how_to_get(struct error *err, const struct runtime_
     if (*identity->dac_build_id.hex)
         return error_hint(err, "a single-file app does not ship it: take it from that runtime's install or its NuGet "
                                "package Microsoft.NETCore.App.Runtime, and name it with --dac");
-    return error_hint(err, "unpack the app's image and name that folder with --sysroot: `mkdir root && docker export "
-                           "$(docker create IMAGE) | tar -xC root`. `clrlens dump collect --bundle` saves the same files");
+    return error_hint(err,
+                      "unpack the app's image and name that folder with --sysroot: `mkdir root && docker export "
+                      "$(docker create IMAGE) | tar -xC root`. `clrlens dump collect --bundle` saves the same files");
 }
 
 static struct error *mismatch(const struct runtime_identity *identity, const char *folder)
 {
     AUTO_FREE char *wanted = describe(identity);
     return explain_how_to_get(
-        error_create(ERROR_INPUT, "the " DAC_FILE " in %s is of another build than the process's %s", folder, wanted), identity);
+        error_create(ERROR_INPUT, "the " DAC_FILE " in %s is of another build than the process's %s", folder, wanted),
+        identity);
 }
 
 static struct error *find_named(const struct runtime_identity *identity, const char *named, struct install *out)
@@ -287,9 +300,10 @@ static struct error *not_found(const struct runtime_identity *identity, const st
 {
     SCOPED(buffer) struct buffer text = {0};
     AUTO_FREE char *wanted = describe(identity);
-    struct error *err = error_create(ERROR_INPUT, "it needs " DAC_FILE " of %s, which is in no trusted install%s%s%s", wanted,
-                                     search->root < 0 ? "" : ", nor in ", search->root < 0 ? "" : search->root_name,
-                                     search->root < 0 ? "" : identity->folder);
+    struct error *err =
+        error_create(ERROR_INPUT, "it needs " DAC_FILE " of %s, which is in no trusted install%s%s%s", wanted,
+                     search->root < 0 ? "" : ", nor in ", search->root < 0 ? "" : search->root_name,
+                     search->root < 0 ? "" : identity->folder);
     if (!unsafe && examine(identity, -1, identity->folder, DAC_FILE, &text) != FIT_RIGHT)
         return explain_how_to_get(err, identity);
     text.size = 0;
@@ -302,14 +316,17 @@ static struct error *not_found(const struct runtime_identity *identity, const st
 static bool is_our_root(int root)
 {
     struct stat theirs, ours;
-    return fstat(root, &theirs) == 0 && stat("/", &ours) == 0 && theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    return fstat(root, &theirs) == 0 && stat("/", &ours) == 0 && theirs.st_dev == ours.st_dev &&
+           theirs.st_ino == ours.st_ino;
 }
 
-static struct error *find(const struct runtime_identity *identity, const struct install_search *search, struct install *out)
+static struct error *find(const struct runtime_identity *identity, const struct install_search *search,
+                          struct install *out)
 {
     if (search->named)
         return find_named(identity, search->named, out);
-    enum fit fit = search->root < 0 ? FIT_ABSENT : examine(identity, search->root, identity->folder, DAC_FILE, &out->library);
+    enum fit fit =
+        search->root < 0 ? FIT_ABSENT : examine(identity, search->root, identity->folder, DAC_FILE, &out->library);
     AUTO_FREE char *folder = fit ? xasprintf("%s%s", search->root_name, identity->folder) : NULL, *unsafe = NULL;
     if (fit >= FIT_UNKNOWN) {
         AUTO_FREE char *path = xasprintf("%s/" DAC_FILE, identity->folder);
@@ -323,7 +340,8 @@ static struct error *find(const struct runtime_identity *identity, const struct 
     return fit == FIT_WRONG ? mismatch(identity, folder) : not_found(identity, search, unsafe);
 }
 
-struct error *install_find(const struct runtime_identity *identity, const struct install_search *search, struct install *out)
+struct error *install_find(const struct runtime_identity *identity, const struct install_search *search,
+                           struct install *out)
 {
     *out = (struct install){.root = search->root};
     TRY(find(identity, search, out));

@@ -18,7 +18,13 @@ enum { WALK_CONTEXT = 3, WALK_NEXT = 5, WALK_REQUEST = 9 };        // IXCLRDataS
 enum { ENUM_NEXT = 6 };                                            // ISOSHandleEnum, ISOSStackRefEnum
 enum { METADATA_FIND_TYPE = 9, METADATA_FIELD_PROPERTIES = 57 };   // IMetaDataImport
 enum { SOS6_COLLECTIBLE_DATA = 3 };
-enum { SOS8_GENERATION_COUNT = 3, SOS8_GENERATIONS, SOS8_FILL_POINTERS, SOS8_SERVER_GENERATIONS, SOS8_SERVER_FILL_POINTERS };
+enum {
+    SOS8_GENERATION_COUNT = 3,
+    SOS8_GENERATIONS,
+    SOS8_FILL_POINTERS,
+    SOS8_SERVER_GENERATIONS,
+    SOS8_SERVER_FILL_POINTERS
+};
 enum { SOS14_STATIC_BASES = 3, SOS14_THREAD_STATIC_BASES };
 
 // ISOSDacInterface.
@@ -96,7 +102,7 @@ struct sos_module {
 };
 
 struct sos_method {
-    uint64_t flags, code, code_slot, method_desc, method_table, module;
+    uint64_t flags, slot_number, code, code_slot, method_desc, method_table, module;
 };
 
 struct sos_type {

@@ -3,6 +3,8 @@
 #include "analysis/event_filter.h"
 #include "analysis/redaction.h"
 #include "base/spool.h"
+#include "base/text.h"
+#include "decode/layouts.h"
 #include "model/payload.h"
 
 // Followed by the payload.
@@ -56,6 +58,8 @@ static void on_event(void *context, const struct event *event)
     uint64_t ordinal = 0;
     if (is_sample(view)) {
         view->count++;
+        if (text_equal(event->type->provider, RUNDOWN_PROVIDER))
+            return;
         ordinal = (*array_at(&view->by_type, event->type->index))++;
         if (ordinal % stride_for(ordinal + 1))
             return;
@@ -153,8 +157,8 @@ static struct report *finish(void *state)
     array_each (count, &view->by_type)
         sampled += (*count + stride_for(*count) - 1) / stride_for(*count);
     table_limit(table, is_sample(view) ? sampled : view->options->row_limit);
-    if (sampled && sampled < view->count)
-        table->title = "An even sample of each kind";
+    if (is_sample(view) && sampled < view->count)
+        table->title = "An even sample of each kind, without the rundown";
     event_filter_warn(view->options, view->trace, report);
     return report;
 }

@@ -16,9 +16,15 @@ static const char *kind_of_code(struct method method)
 }
 
 // A heap's frames are types, below the names of roots.
+static bool is_type(const char *name)
+{
+    return *name != '[' && strcspn(name, " ") >= strcspn(name, "<");
+}
+
+// A nested type may come without its namespace.
 static const char *kind_of_type(const char *name)
 {
-    if (*name == '[' || strcspn(name, " ") < strcspn(name, "<"))
+    if (!is_type(name) || strcspn(name, ".") >= strcspn(name, "<"))
         return "other";
     return text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ? "framework" : "user";
 }
@@ -34,11 +40,12 @@ static void put_frames(struct json *json, const struct profile *profile)
         const char *kind = is_heap ? kind_of_type(method.name) : kind_of_code(method);
         full.size = brief.size = parameters.size = 0;
         profile_put_name(profile, id, false, &full);
-        if (is_heap && !text_equal(kind, "other"))
+        if (is_heap && is_type(method.name))
             heap_put_type_name(&brief, method.name, SPELL_SHORT);
         else
             profile_put_name(profile, id, true, &brief);
-        if (profile->has_csharp_names && *method.signature)
+        // A dynamic method's signature has addresses, which would keep it apart in a comparison.
+        if (profile->has_csharp_names && *method.signature && !strstr(method.signature, "pMT:"))
             csharp_put_parameters(method, &parameters);
         const char *const texts[] = {buffer_text(&full), buffer_text(&brief), buffer_text(&parameters), method.module,
                                      kind};

@@ -311,6 +311,10 @@ def test_microsofts_database_profile(web):
 def test_redact(web, tour, view, secret):
     assert secret in json.dumps(report(web, tour.file, view))
     assert secret not in json.dumps(report(web, tour.file, view, "--redact"))
+    table = "commands" if view == "database" else view
+    for command in (["view", tour.file, "-o", "-"], ["query", tour.file, f"SELECT * FROM {table}", "--format=json"]):
+        assert secret in web.clrlens.run(*command).stdout
+        assert secret not in web.clrlens.run(*command, "--redact").stdout
 
 
 def test_a_trace_without_the_events_names_the_profile(web):

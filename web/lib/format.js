@@ -9,7 +9,7 @@ const threeDigits = (number) => (number >= 99.95 ? WHOLE.format(number) : number
 
 /** @type {(ms: number) => string} */
 function duration(ms) {
-  if (ms === 0) return "0";
+  if (ms < 5e-7) return "0";
   if (ms < 0.001) return `${WHOLE.format(ms * 1e6)} ns`;
   if (ms < 0.9995) return `${threeDigits(ms * 1000)} µs`;
   if (ms < 999.5) return `${threeDigits(ms)} ms`;

@@ -5,7 +5,7 @@ import { barChart } from "./chart.js";
 import { cssPercent, fill, h, keepingFocus } from "./dom.js";
 import { counted, format, printable } from "./format.js";
 import * as state from "./state.js";
-import { card, change, dim, empty, matcher, searchBox } from "./widgets.js";
+import { card, change, dim, empty, matcher, searchBox, wrapping } from "./widgets.js";
 
 /** @import { Column, Table, Value } from "./bundle.js" */
 /** @import { Child } from "./dom.js" */
@@ -16,6 +16,7 @@ import { card, change, dim, empty, matcher, searchBox } from "./widgets.js";
  * @property {string} [query]  a filter that something else has a box for
  * @property {string} [marked]  rows with this text stand out
  * @property {Child} [note]  beside the title
+ * @property {Child} [legend]  likewise
  * @property {Record<string, (value: Value, row: Value[]) => Child>} [cells]  by column: draws it, in place of its unit
  */
 
@@ -25,6 +26,9 @@ const MORE_ROWS = 100;
 
 /** @type {(column: Column) => boolean} */
 const isNumeric = ({ unit }) => unit !== "text";
+
+/** @type {(value: Value) => boolean} */
+const isLong = (value) => typeof value === "string" && value.length > 36;
 
 /** @type {(percent: number) => HTMLElement} */
 export const shareBar = (percent) =>
@@ -39,7 +43,7 @@ const steps = (path) =>
   h(
     "ol",
     { class: "path" },
-    path.split(" -> ").map((step) => h("li", {}, printable(step))),
+    path.split(" -> ").map((step) => h("li", {}, wrapping(step))),
   );
 
 /**
@@ -59,6 +63,7 @@ function cell(value, column) {
     return value || (value === 0 && column.unit === "id")
       ? format(value, column.unit)
       : dim(format(value, column.unit));
+  if (column.key === "trace_id") return h("code", { class: "id", title: printable(value) }, printable(value));
   if (column.is_path) return steps(value);
   if (column.key === "sparkline")
     return h(
@@ -69,7 +74,7 @@ function cell(value, column) {
         8,
       ),
     );
-  const text = column.key === "fields" ? fields(value) : printable(value);
+  const text = column.key === "fields" ? fields(value) : isLong(value) ? wrapping(value) : printable(value);
   return value.length < 160 ? text : h("div", { class: "clamped", tabindex: 0 }, text);
 }
 
@@ -112,6 +117,9 @@ export function tableBody(table, options = {}) {
   const indented = shown.find(({ column }) => !isNumeric(column))?.column;
   const rows = options.query ? table.rows.filter(rowMatcher(options.query)) : table.rows;
   const isMarked = options.marked ? rowMatcher(options.marked) : () => false;
+  // Columns of long text share the room that is left. Without any, the last column has it.
+  const long = shown.filter(({ index }) => table.rows.some((row) => isLong(row[index])));
+  const roomy = (long.length ? long : shown.slice(-1)).map(({ column }) => column);
   let limit = options.rows ?? FIRST_ROWS;
 
   /** @type {(column: Column) => HTMLElement} */
@@ -123,24 +131,21 @@ export function tableBody(table, options = {}) {
       state.note({ [sortKey]: order === column.key ? `-${column.key}` : column.key });
       keepingFocus(draw);
     };
+    const kind = isNumeric(column) ? "number" : !roomy.includes(column) && "short";
     const title = column.title || (column.unit === "percent" ? "Share" : "");
     const button = h(
       "button",
       { onclick, "aria-label": `Sort by ${title || column.key}`, "data-focus": `${sortKey} ${column.key}` },
       title,
     );
-    return h(
-      "th",
-      { scope: "col", class: isNumeric(column) && "number", "aria-sort": direction },
-      table.is_tree ? title : button,
-    );
+    return h("th", { scope: "col", class: kind, "aria-sort": direction }, table.is_tree ? title : button);
   }
 
   /** @type {(row: Value[]) => HTMLElement} */
   function line(row) {
     const cells = shown.map(({ column, index }) => {
       const style = depth >= 0 && column === indented ? { "padding-left": `${12 + 12 * Number(row[depth])}px` } : null;
-      const kind = isNumeric(column) ? "number" : String(row[index]).length > 40 && "long";
+      const kind = isNumeric(column) ? "number" : isLong(row[index]) && "long";
       return h(
         "td",
         { class: kind, style },
@@ -200,5 +205,5 @@ export function tableCard(table, options = {}) {
     fill(body, tableBody(table, { ...options, query }));
   };
   const hasBox = table.rows.length > 5 || Boolean(state.get(key));
-  return card(table.title, [options.note, hasBox && searchBox("Filter", state.get(key), filter)], body);
+  return card(table.title, [options.note, options.legend, hasBox && searchBox("Filter", state.get(key), filter)], body);
 }

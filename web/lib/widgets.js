@@ -24,6 +24,15 @@ export const dim = (...text) => h("span", { class: "dim" }, ...text);
 export const empty = (text) => h("p", { class: "empty" }, text);
 
 /**
+ * A long name or URL, which may wrap behind its punctuation.
+ * @type {(text: string) => (Node | string)[]}
+ */
+export const wrapping = (text) =>
+  printable(text)
+    .split(/(?<=[.,<+/&])(?=\p{L})/u)
+    .flatMap((part, i) => (i ? [h("wbr"), part] : part));
+
+/**
  * Text in which `this` is code.
  * @type {(text: string) => (Node | string)[]}
  */
@@ -41,7 +50,8 @@ export function change(value, unit) {
 /** @type {(fields: Field[]) => HTMLElement} */
 function figure([{ key, title, value, unit, is_change }, after, delta, noise]) {
   const [from, by] = [Number(value), Number(delta?.value)];
-  const share = from > 0 && Boolean(by) && unit !== "percent" && ` (${format((100 * by) / from, "percent", true)})`;
+  const share =
+    from > 0 && Math.abs(by) > from / 2000 && unit !== "percent" && ` (${format((100 * by) / from, "percent", true)})`;
   const growth =
     delta && h("small", {}, change(delta.value, unit), share, noise && `, noise ${format(noise.value, unit)}`);
   const shown = after
@@ -52,9 +62,9 @@ function figure([{ key, title, value, unit, is_change }, after, delta, noise]) {
 
 /**
  * The fields that have a title and a value: short ones as tiles, and long ones as a list below them.
- * @type {(fields: Field[]) => HTMLElement}
+ * @type {(fields: Field[], note?: Child) => HTMLElement | false}
  */
-export function figures(fields) {
+export function figures(fields, note) {
   /** @type {Field[][]} */
   const groups = [];
   for (const field of fields) {
@@ -64,11 +74,10 @@ export function figures(fields) {
   const shown = groups.filter((group) => group[0].title && group.some((field) => field.value !== null));
   const isLong = (/** @type {Field[]} */ [{ value }]) => typeof value === "string" && value.length > 16;
   const lists = { tiles: shown.filter((group) => !isLong(group)), facts: shown.filter(isLong) };
-  return h(
-    "div",
-    { class: "figures" },
-    Object.entries(lists).map(([kind, list]) => list.length > 0 && h("dl", { class: kind }, list.map(figure))),
+  const parts = Object.entries(lists).map(
+    ([kind, list]) => list.length > 0 && h("dl", { class: kind }, list.map(figure)),
   );
+  return shown.length > 0 && h("div", { class: "figures card" }, note, parts);
 }
 
 /** @type {(list: Report["warnings"]) => HTMLElement[]} */

@@ -32,15 +32,15 @@ const KEYS = [
 ];
 
 /** @type {(bundle: Bundle) => Child} */
-function facts({ panels, is_redacted }) {
+function facts({ panels, clock, is_redacted }) {
   const info = panels.find(({ view }) => view === "info") ?? panels.find(({ view }) => view === "heap");
-  const [runtime, pid, duration] = ["runtime", "pid", "duration_ms"].map((key) => fieldOf(info, key));
+  const [runtime, pid] = [fieldOf(info, "runtime"), fieldOf(info, "pid")];
   const time = fieldOf(info, "start_utc") ?? fieldOf(info, "time_utc");
   const texts = [
     runtime && String(runtime).replace(/^(?=\d)/, ".NET "),
     pid && `pid ${pid}`,
     time && `${String(time).slice(0, 19).replace("T", " ")} UTC`,
-    duration && format(duration, "ms"),
+    clock && format(clock.end_ms - clock.origin_ms, "ms"),
   ];
   return [
     ...texts.filter(Boolean).map((text) => h("span", { class: "fact" }, printable(String(text)))),

@@ -81,8 +81,9 @@ function openedAtFirst(root, { matches }) {
   return open;
 }
 
-/** @type {(root: CallNode, whole: number, weighing: Weighing, title?: string) => HTMLElement} */
-export function treeTable(root, whole, weighing, title = "Call tree") {
+/** @type {(root: CallNode, whole: number, weighing: Weighing, isUpwards?: boolean) => HTMLElement} */
+export function treeTable(root, whole, weighing, isUpwards = false) {
+  const title = (weighing.isHeap ? ["Holds", "Held by"] : ["Calls", "Called by"])[Number(isUpwards)];
   const { unit, isDiff, matches } = weighing;
   const open = openedAtFirst(root, weighing);
   const body = h("tbody");
@@ -109,7 +110,7 @@ export function treeTable(root, whole, weighing, title = "Call tree") {
       : [
           shareBar(percent(total.weight, whole)),
           format(total.weight, unit),
-          self.weight ? format(self.weight, unit) : "",
+          self.weight && !isUpwards ? format(self.weight, unit) : "",
         ];
     const name = h(
       "td",
@@ -137,7 +138,7 @@ export function treeTable(root, whole, weighing, title = "Call tree") {
 
   const draw = () => fill(body, childLines(root, 0));
   draw();
-  const titles = isDiff ? ["Before", "After", "Change"] : ["Total", "", "Self"];
+  const titles = isDiff ? ["Before", "After", "Change"] : ["Total", "", isUpwards ? "" : "Self"];
   const head = h(
     "tr",
     {},
@@ -161,8 +162,8 @@ export function callerTables(root, weighing) {
   const { frame, self, total } = method;
   const side = (/** @type {boolean} */ isUpwards) => {
     const tree = new CallNode(beyond(root.stacks, frame, isUpwards));
-    if (!tree.children.length) return empty(isUpwards ? "Its stacks begin with it." : "Its stacks end with it.");
-    return treeTable(tree, root.total.weight, { ...weighing, matches: null }, isUpwards ? "Called by" : "Calls");
+    if (!tree.children.length) return empty(isUpwards ? "Nothing is above it." : "Nothing is below it.");
+    return treeTable(tree, root.total.weight, { ...weighing, matches: null }, isUpwards);
   };
   const figures = `Total ${format(total.weight, unit)} · self ${format(self.weight, unit)}${frame.module && ` · ${frame.module}`}`;
   return h(

@@ -3,7 +3,7 @@
 import { cssPercent, fill, h } from "../lib/dom.js";
 import { counted, format, percent } from "../lib/format.js";
 import * as state from "../lib/state.js";
-import { change, dim } from "../lib/widgets.js";
+import { change, dim, toggle } from "../lib/widgets.js";
 import { growthOf, isBeyondNoise, sizeOf } from "./calls.js";
 
 /** @import { Unit } from "../lib/bundle.js" */
@@ -14,6 +14,7 @@ import { growthOf, isBeyondNoise, sizeOf } from "./calls.js";
  * @property {Unit} unit
  * @property {boolean} isDiff
  * @property {boolean} isSampled
+ * @property {boolean} isHeap  its frames are types that hold each other
  * @property {boolean} isByModule  its colours
  * @property {((frame: Frame) => boolean) | null} matches  the search
  *
@@ -23,6 +24,7 @@ import { growthOf, isBeyondNoise, sizeOf } from "./calls.js";
 const NARROWEST = 0.0015;
 const NARROWEST_NAMED = 0.025;
 const MOST_BOXES = 6000;
+const USUAL_ROWS = 24;
 const CALLERS_SHOWN = 3; // above a zoomed frame, and the root
 
 /** @type {(zoomed: CallNode) => Box[]} */
@@ -41,6 +43,16 @@ function layOut(zoomed) {
     }
   }
   return [...callers.map((node, row) => ({ node, row, left: 0, width: 1 })), ...boxes];
+}
+
+/**
+ * How many rows to show until all are asked for: those with names to read, within reason, and all with a match.
+ * @type {(boxes: Box[], weighing: Weighing) => number}
+ */
+function usualRows(boxes, { matches }) {
+  const named = boxes.findLast(({ width }) => width >= NARROWEST_NAMED)?.row ?? 0;
+  const found = boxes.findLast(({ node }) => node.frame && matches?.(node.frame))?.row ?? 0;
+  return Math.max(Math.min(named + 3, USUAL_ROWS), found + 2);
 }
 
 /** @type {(text: string) => number} */
@@ -69,11 +81,9 @@ function drawBox({ node, row, left, width }, zoomed, weighing) {
     "data-name": node.frame?.name,
     style: { ...style, left: cssPercent(left), width: cssPercent(width), "--row": row },
   };
-  return h(
-    "div",
-    attributes,
-    width >= NARROWEST_NAMED && (node.frame?.short ?? `All: ${format(node.total.weight, weighing.unit)}`),
-  );
+  const before = weighing.isDiff ? `${format(node.total.before, weighing.unit)} → ` : "";
+  const name = node.frame?.short ?? `All: ${before}${format(node.total.weight, weighing.unit)}`;
+  return h("div", attributes, width >= NARROWEST_NAMED && name);
 }
 
 /** @type {(node: CallNode, root: CallNode, weighing: Weighing) => HTMLElement[]} */
@@ -96,8 +106,8 @@ function describe({ frame, total, self }, root, { unit, isDiff, isSampled }) {
   ];
 }
 
-/** @type {(graph: HTMLElement, weighing: Weighing) => HTMLElement} */
-function legend(graph, { isDiff, isSampled }) {
+/** @type {(graph: HTMLElement, weighing: Weighing, button: HTMLElement | false) => HTMLElement} */
+function legend(graph, { isDiff, isSampled }, button) {
   const names = {
     user: "Your code",
     framework: ".NET",
@@ -116,13 +126,18 @@ function legend(graph, { isDiff, isSampled }) {
     {},
     keys,
     h("span", { class: "push" }, isDiff && "Width is both runs together. ", "Click a frame to zoom."),
+    button,
   );
 }
 
 /** @type {(root: CallNode, weighing: Weighing) => HTMLElement} */
 export function flameGraph(root, weighing) {
   const zoomed = root.descend(state.get("zoom"));
-  const boxes = layOut(zoomed);
+  const all = layOut(zoomed);
+  const [depth, usual] = [all[all.length - 1].row + 1, usualRows(all, weighing)];
+  const boxes = all.filter(({ row }) => row < usual || state.get("deep"));
+  const deeper =
+    depth > usual && toggle(`All ${depth} rows`, "", Boolean(state.get("deep")), (deep) => state.go({ deep }));
   const elements = new Map(boxes.map((box) => [box.node, drawBox(box, zoomed, weighing)]));
   const nodes = new Map([...elements].map(([node, element]) => [element, node]));
   const tip = h("div", { class: "tip", role: "status", hidden: true });
@@ -180,5 +195,5 @@ export function flameGraph(root, weighing) {
     onblur: () => point(undefined),
   };
   const graph = h("div", attributes, [...elements.values()]);
-  return h("div", {}, h("div", { class: "flame-window" }, graph), tip, legend(graph, weighing));
+  return h("div", {}, h("div", { class: "flame-window" }, graph), tip, legend(graph, weighing, deeper));
 }

@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { printable, shellWord } from "../lib/format.js";
 import * as state from "../lib/state.js";
 import { tableBody, tableCard } from "../lib/table.js";
-import { card, command, empty } from "../lib/widgets.js";
+import { card, command, empty, wrapping } from "../lib/widgets.js";
 
 /** @import { Panel, Table, Value } from "../lib/bundle.js" */
 
@@ -22,7 +22,7 @@ export function heapCards(panel, roots) {
     return h(
       "a",
       { href: state.link({ type }), "aria-current": type === chosen, "data-focus": `type ${type}` },
-      printable(String(short)),
+      wrapping(String(short)),
     );
   }
 

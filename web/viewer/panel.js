@@ -2,32 +2,41 @@
 
 import { tableOf } from "../lib/bundle.js";
 import { h } from "../lib/dom.js";
-import { capitalised, percent } from "../lib/format.js";
+import { percent } from "../lib/format.js";
 import * as state from "../lib/state.js";
 import { tableCard } from "../lib/table.js";
 import { badge, command, figures, prose, warnings } from "../lib/widgets.js";
+import { levelsCard, sumsCard } from "./breakdown.js";
 import { heapCards } from "./heap.js";
 import { chosenRange, holds, lengthMs, reportCommand } from "./range.js";
 import { choiceOf, labelNoun, stacksCard } from "./stacks.js";
-import { LABEL, heaviestBy, sumBy, total } from "./sums.js";
+import { total } from "./sums.js";
+import { withTimeParts } from "./time_parts.js";
 import { timeline } from "./timeline.js";
 
-/** @import { Bundle, Clock, Column, Field, Panel, Profile, Table, Unit, Value } from "../lib/bundle.js" */
+/** @import { Bundle, Clock, Field, Panel, Table, Unit, Value } from "../lib/bundle.js" */
 /** @import { Child } from "../lib/dom.js" */
+/** @import { Patch } from "../lib/state.js" */
 /** @import { Range } from "./range.js" */
 
 /** @typedef {{bundle: Bundle, panel: Panel, clock?: Clock, range: Range | null}} Scene */
 
 /**
  * The views that have a track in place of stacks: the keys of its count and weight in the summary, and its names.
- * @type {Record<string, {count: string, weight?: string, noun: string} | undefined>}
+ * @type {Record<string, {count: string, weight?: string, noun: string, narrow?: (name: string) => Patch} | undefined>}
  */
 const TRACKED = {
   gc: { count: "count", weight: "pause_total_ms", noun: "generation" },
-  requests: { count: "requests", noun: "route" },
+  requests: { count: "requests", noun: "route", narrow: (name) => ({ "slowest.filter": name }) },
   database: { count: "commands", weight: "total_ms", noun: "statement" },
-  events: { count: "events", noun: "event" },
+  events: { count: "events", noun: "event", narrow: (name) => ({ "events.filter": name.split("/")[1] }) },
 };
+
+/**
+ * The views whose track has levels, and what those are of.
+ * @type {Record<string, string>}
+ */
+const LEVELS = { counters: "counter", memory: "part" };
 
 // The timeline says these better.
 const TEXT_ONLY = ["sparkline", "busiest"];
@@ -59,44 +68,21 @@ function chosenFigures({ bundle, panel, clock, range }) {
   return [...like(tracked.count, count), rate, ...failed, ...like(tracked.weight, weight), ...mean, ...length];
 }
 
-/**
- * Sums by name, for a range: of a track, or of the labels of a panel's stacks.
- * @type {(profile: Profile, noun: string, range: Range | null, failures?: Profile) => Table}
- */
-function breakdown(profile, noun, range, failures) {
-  const choice = { ...choiceOf(profile, range), label: -1 };
-  const whole = total(profile, choice).weight;
-  const failed = new Map(
-    failures && [...sumBy(failures, { range }, LABEL)].map(([label, { count }]) => [failures.labels[label], count]),
-  );
-  const isTimed = profile.unit === "ms";
-  /** @type {Column[]} */
-  const columns = [
-    { key: "percent", title: "Share", unit: "percent" },
-    { key: "total", title: isTimed ? "Time" : capitalised(profile.unit), unit: profile.unit },
-    { key: "count", title: isTimed ? "Count" : undefined, unit: "count" },
-    { key: "mean_ms", title: isTimed ? "Mean" : undefined, unit: "ms" },
-    { key: "failed", title: failures && "Failed", unit: "count" },
-    { key: "name", title: capitalised(noun), unit: "text" },
-  ];
-  const rows = heaviestBy(profile, choice, LABEL).map(([label, { weight, count }]) => {
-    const name = profile.labels[label];
-    return [percent(weight, whole), weight, count, count ? weight / count : null, failed.get(name) ?? 0, name || null];
-  });
-  return { name: "breakdown", title: `By ${noun}`, columns, rows };
-}
-
-/** @type {(scene: Scene, isNarrowed: boolean) => Table | undefined} */
-function breakdownOf({ bundle, panel, range }, isNarrowed) {
-  const [tracked, track] = [TRACKED[panel.view], bundle.tracks?.[panel.view]];
-  if (tracked && track && (range || panel.view === "events"))
-    return breakdown(track, tracked.noun, range, panel.view === "requests" ? bundle.tracks?.failed : undefined);
-  if (!isNarrowed || !panel.profile || panel.profile.labels.length < 2) return undefined;
-  return breakdown(panel.profile, labelNoun(panel.view), range);
+/** @type {(scene: Scene, isNarrowed: boolean) => HTMLElement | undefined} */
+function breakdown({ bundle, panel: { view, profile }, range }, isNarrowed) {
+  const [tracked, track] = [TRACKED[view], bundle.tracks?.[view]];
+  if (track && range && LEVELS[view]) return levelsCard(track, LEVELS[view], range);
+  if (track && tracked && (range || view === "events"))
+    return sumsCard(track, tracked.noun, range, {
+      failures: view === "requests" ? bundle.tracks?.failed : undefined,
+      narrow: tracked.narrow,
+    });
+  if (!isNarrowed || !profile || profile.labels.length < 2) return undefined;
+  return sumsCard(profile, labelNoun(view), range, { narrow: (label) => ({ label }) });
 }
 
 /**
- * Those that follow the range come first, and otherwise the long lists in the order of time come last.
+ * Those that follow the range come first. Without one, such lists come last.
  * @type {(scene: Scene, isNarrowed: boolean) => HTMLElement[]}
  */
 function tableCards({ panel, clock, range }, isNarrowed) {
@@ -104,16 +90,26 @@ function tableCards({ panel, clock, range }, isNarrowed) {
   const tables = panel.tables.filter(
     ({ name, rows }) => !shownElsewhere.includes(name) && (rows.length || panel.tables.length === 1),
   );
-  const options = { marked: state.get("mark"), rows: tables.length === 1 && !panel.profile ? 50 : undefined };
-  const timeOf = (/** @type {Table} */ { columns }) => columns.findIndex(({ unit }) => unit === "time_ms");
-  const [timed, others] = [tables.filter((table) => timeOf(table) >= 0), tables.filter((table) => timeOf(table) < 0)];
-  const whole = others.map((table) => tableCard(table, { ...options, note: isNarrowed && badge("Whole recording") }));
-  if (!clock || !range) return [...whole, ...timed.map((table) => tableCard(table, options))];
-  const chosen = timed.map((table) => ({
-    ...table,
-    rows: table.rows.filter((row) => holds(clock, range, Number(row[timeOf(table)]))),
-  }));
-  return [...chosen.map((table) => tableCard(table, options)), ...whole];
+  const rows = tables.length === 1 && !panel.profile ? 50 : undefined;
+  /** @type {(table: Table, note?: Child) => HTMLElement} */
+  function draw(plain, note) {
+    const { table, ...parts } = withTimeParts(plain);
+    return tableCard(table, { ...parts, marked: state.get("mark"), rows, note });
+  }
+
+  const whole = [];
+  const timed = [];
+  for (const table of tables) {
+    const time = table.columns.findIndex(({ unit }) => unit === "time_ms");
+    if (time < 0) {
+      whole.push(draw(table, isNarrowed && badge("Whole recording")));
+      continue;
+    }
+    const columns = table.columns.with(time, { title: "Start", ...table.columns[time] });
+    const chosen = table.rows.filter((row) => !clock || !range || holds(clock, range, Number(row[time])));
+    timed.push(draw({ ...table, columns, rows: chosen }));
+  }
+  return range ? [...timed, ...whole] : [...whole, ...timed];
 }
 
 /** @type {(bundle: Bundle, panel: Panel) => Child[]} */
@@ -123,17 +119,16 @@ export function panelParts(bundle, panel) {
   const scene = { bundle, panel, clock, range };
   const chosen = chosenFigures(scene);
   const isNarrowed = Boolean(chosen || range);
-  const byName = breakdownOf(scene, isNarrowed);
+  const summary = panel.summary.filter(({ key }) => !TEXT_ONLY.includes(key));
   const roots = tableOf(panel, "roots");
   const hasStacks = Boolean(panel.profile?.series.length || panel.baseline?.series.length);
   return [
     clock && timeline(bundle, clock, panel.view),
-    range && !chosen && h("p", {}, badge("Whole recording")),
-    figures(chosen ?? panel.summary.filter(({ key }) => !TEXT_ONLY.includes(key))),
+    figures(chosen ?? summary, range && !chosen && badge("Whole recording")),
     warnings(panel.warnings),
+    hasStacks && panel.profile && stacksCard(panel, panel.profile, range, roots && "Retained by"),
     roots && heapCards(panel, roots),
-    hasStacks && panel.profile && stacksCard(panel, panel.profile, range, roots && "What retains it"),
-    byName && tableCard(byName, { marked: state.get("mark"), rows: 8 }),
+    breakdown(scene, isNarrowed),
     tableCards(scene, isNarrowed),
     panel.advice && h("p", { class: "dim" }, prose(panel.advice)),
     clock && range && command(reportCommand(bundle, clock, panel.view, range)),

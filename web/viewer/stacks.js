@@ -1,5 +1,6 @@
 // The card that explores a panel's stacks: the flame graph or a table, and the controls that they share.
 
+import { fieldOf } from "../lib/bundle.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, format, percent } from "../lib/format.js";
 import * as state from "../lib/state.js";
@@ -21,6 +22,10 @@ const TABS = [
   ["tree", "Tree"],
   ["callers", "Callers"],
 ];
+
+// Elsewhere the framework's frames only hide who asked. In a comparison they also differ with what the JIT has inlined.
+const UNFOLDED = ["cpu", "wall", "stacks"];
+
 const COLOURS = [
   ["", "Colour by kind"],
   ["module", "Colour by module"],
@@ -102,11 +107,13 @@ function mergedNote({ merged }) {
 export function stacksCard(panel, profile, range, title) {
   const isDiff = Boolean(panel.baseline);
   const choice = isDiff ? {} : choiceOf(profile, range);
+  const isHeap = panel.view === "heap" || fieldOf(panel, "of") === "heap";
   const tab = state.get("tab");
   const isTree = tab !== "names" && tab !== "callers";
   const all = stacksOf(panel, choice);
   const hasCode = profile.frames.some(([, , , module, kind]) => module && kind === "user");
-  const isFolded = hasCode && (state.get("fold") ? state.get("fold") === "1" : !state.get("panel") && !isDiff);
+  const fold = state.get("fold") || (title || !UNFOLDED.includes(panel.view) ? "1" : "0");
+  const isFolded = hasCode && fold === "1";
   const isInverted = isTree && Boolean(state.get("invert"));
   const stacks = isFolded ? folded(all) : all;
   const root = new CallNode(isInverted ? inverted(stacks) : stacks);
@@ -118,6 +125,7 @@ export function stacksCard(panel, profile, range, title) {
     const weighing = {
       unit: profile.unit,
       isDiff,
+      isHeap,
       isSampled: Boolean(profile.is_sampled),
       isByModule: state.get("colour") === "module",
       matches,
@@ -143,7 +151,7 @@ export function stacksCard(panel, profile, range, title) {
     draw();
   };
   const tools = [
-    segments("Show", TABS, tab, (next) => state.go({ tab: next })),
+    segments("Show", isHeap ? TABS.with(-1, ["callers", "Holders"]) : TABS, tab, (next) => state.go({ tab: next })),
     !isDiff && threadChoice(profile, choice),
     !isDiff && labelChoice(profile, labelNoun(panel.view)),
     !tab && !isDiff && hasCode && select("Colour", COLOURS, state.get("colour"), (colour) => state.go({ colour })),

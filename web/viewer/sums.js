@@ -38,8 +38,15 @@ export const heaviestBy = (profile, choice, facet) =>
 /** @type {(profile: Profile | undefined, choice: Choice) => Sum} */
 export const total = (profile, choice) => (profile && sum(profile, choice, () => 0).get(0)) ?? { weight: 0, count: 0 };
 
-/** @type {(profile: Profile, buckets: number) => Sum[]} */
-export function overTime(profile, buckets) {
-  const sums = sum(profile, {}, (_, bucket) => bucket);
+/** @type {(profile: Profile, buckets: number, label?: number) => Sum[]} */
+export function overTime(profile, buckets, label) {
+  const sums = sum(profile, { label }, (_, bucket) => bucket);
   return Array.from({ length: buckets }, (_, bucket) => sums.get(bucket) ?? { weight: 0, count: 0 });
 }
+
+/**
+ * The mean of each bucket, or null where nothing was measured.
+ * @type {(profile: Profile, buckets: number, label?: number) => (number | null)[]}
+ */
+export const levelsOverTime = (profile, buckets, label) =>
+  overTime(profile, buckets, label).map(({ weight, count }) => (count ? weight / count : null));

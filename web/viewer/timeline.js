@@ -6,7 +6,7 @@ import { format } from "../lib/format.js";
 import * as state from "../lib/state.js";
 import { card, dim } from "../lib/widgets.js";
 import { chosenRange, edgeMs, lengthMs, rangeState } from "./range.js";
-import { overTime } from "./sums.js";
+import { levelsOverTime, overTime } from "./sums.js";
 
 /** @import { Bundle, Clock, Profile, Unit } from "../lib/bundle.js" */
 /** @import { Range } from "./range.js" */
@@ -29,7 +29,7 @@ const KINDS = [
   { key: "wall", title: "Thread time", measure: "weight", only: "wall" },
   { key: "stacks", title: "Stacks", measure: "weight", only: "stacks" },
   { key: "gc", title: "GC pauses", measure: "weight" },
-  { key: "heap", title: "Heap", measure: "level" },
+  { key: "heap", title: "Heap after GC", measure: "level" },
   { key: "resident", title: "Resident", measure: "level", only: "memory" },
   { key: "alloc", title: "Allocated", measure: "weight", only: "alloc" },
   { key: "contention", title: "Lock waits", measure: "weight", only: "contention" },
@@ -49,9 +49,10 @@ function rowsOf(bundle, clock, view) {
   const usual = present.filter(({ only }) => !only || only === view);
   return (usual.length ? usual : present).map(({ key, title, measure }) => {
     const profile = /** @type {Profile} */ (source(key));
-    const values = overTime(profile, clock.buckets).map((sum) =>
-      measure !== "level" ? sum[measure] : sum.count ? sum.weight / sum.count : null,
-    );
+    const values =
+      measure === "level"
+        ? levelsOverTime(profile, clock.buckets)
+        : overTime(profile, clock.buckets).map((sum) => sum[measure]);
     return { key, title, unit: measure === "count" ? "count" : profile.unit, isLevel: measure === "level", values };
   });
 }
@@ -114,7 +115,7 @@ export function timeline(bundle, clock, view) {
     rows.forEach((row, i) => {
       const value = figureOf(row, range ?? { first: 0, end: clock.buckets });
       figures[i].dataset.value = String(value);
-      fill(figures[i], row.isLevel && dim("up to "), format(value, row.unit));
+      fill(figures[i], row.isLevel && dim("max "), format(value, row.unit));
     });
     const moment = (/** @type {number} */ edge) => format(Math.min(edgeMs(clock, edge), clock.end_ms), "time_ms");
     fill(

@@ -1,11 +1,16 @@
 #include "analysis/page/tracks.h"
 
+#include <math.h>
+
 #include "analysis/event_filter.h"
 #include "analysis/operation_filter.h"
 #include "analysis/page/clock.h"
 #include "decode/collections.h"
+#include "decode/counters.h"
 #include "decode/layouts.h"
 #include "decode/memory_samples.h"
+
+enum { MOST_COUNTERS = 500 };
 
 struct tracks {
     struct trace *trace;
@@ -13,6 +18,7 @@ struct tracks {
     const struct collections *collections;
     struct operations *operations;
     struct operation_filter filter;
+    struct counter_decoder counters;
     ARRAY(uint32_t) event_labels; // by type
     struct profile profiles[TRACK_COUNT];
 };
@@ -59,9 +65,38 @@ static void on_event(void *context, const struct event *event)
         *label = interner_add_text(&tracks->profiles[TRACK_EVENTS].labels, name);
     }
     add_labelled(tracks, TRACK_EVENTS, *label, event->time_ns, 1);
-    if (event->type->known == EVENT_MEMORY) {
+}
+
+static void add_reading(void *context, const struct reading *reading)
+{
+    struct tracks *tracks = context;
+    if (reading->lacks_value || !isfinite(reading->value) || !selection_holds(&tracks->trace->selection, reading->time_ns))
+        return;
+    SCOPED(buffer) struct buffer name = {0};
+    buffer_printf(&name, "%s: ", reading->provider);
+    reading_put_label(reading, &name);
+    reading_put_tags(reading, &name);
+    struct interner *names = &tracks->profiles[TRACK_COUNTERS].labels;
+    add_labelled(tracks, TRACK_COUNTERS, interner_add_bounded(names, buffer_text(&name), MOST_COUNTERS, "[others]"),
+                 reading->time_ns, reading->value);
+}
+
+static bool wants_level(void *context, const struct event_type *type)
+{
+    (void)context;
+    return type->known == EVENT_MEMORY || counter_decoder_wants(type);
+}
+
+static void on_level(void *context, const struct event *event)
+{
+    struct tracks *tracks = context;
+    if (event->type->known != EVENT_MEMORY) {
+        counter_decoder_take(&tracks->counters, event);
+    } else if (selection_holds(&tracks->trace->selection, event->time_ns)) {
         struct memory_use use = memory_use_decode(event);
         add(tracks, TRACK_RESIDENT, "", event->time_ns, (double)memory_use_resident(&use));
+        for (int part = 0; part < (use.group_bytes ? MEMORY_PARTS : MEMORY_TMPFS); part++)
+            add(tracks, TRACK_MEMORY, memory_part_names[part].title, event->time_ns, (double)use.parts[part]);
     }
 }
 
@@ -78,10 +113,13 @@ struct tracks *tracks_create(struct trace *trace, const struct view_options *opt
         [TRACK_EVENTS] = {"events", UNIT_COUNT},
         [TRACK_HEAP] = {"heap", UNIT_BYTES},
         [TRACK_RESIDENT] = {"resident", UNIT_BYTES},
+        [TRACK_MEMORY] = {"memory", UNIT_BYTES},
+        [TRACK_COUNTERS] = {"counters", UNIT_NUMBER},
     };
     struct tracks *tracks = NEW(struct tracks);
     *tracks = (struct tracks){trace, options, collections_listen(trace),
                               operations_listen(trace, (struct operation_sink){tracks, add_operation})};
+    tracks->counters.listener = (struct counter_listener){tracks, add_reading};
     tracks->filter = operation_filter_for(trace, tracks->operations, options);
     for (enum track track = 0; track < TRACK_COUNT; track++)
         tracks->profiles[track] = (struct profile){kinds[track].name,
@@ -91,6 +129,7 @@ struct tracks *tracks_create(struct trace *trace, const struct view_options *opt
                                                    .bucket_limit = PAGE_BUCKETS,
                                                    .widens = true};
     trace_listen(trace, &(struct listener){tracks, wants, on_event, .any_process = true});
+    trace_listen(trace, &(struct listener){tracks, wants_level, on_level});
     return tracks;
 }
 
@@ -99,6 +138,7 @@ void tracks_destroy(struct tracks *tracks)
     for (enum track track = 0; track < TRACK_COUNT; track++)
         profile_deinit(&tracks->profiles[track]);
     operation_filter_deinit(&tracks->filter);
+    counter_decoder_deinit(&tracks->counters);
     array_deinit(&tracks->event_labels);
     free(tracks);
 }

@@ -9,8 +9,10 @@ enum track {
     TRACK_FAILED,   // requests by route
     TRACK_DATABASE, // durations by statement
     TRACK_EVENTS,   // by provider and name
-    TRACK_HEAP,     // sizes after collections. This and the next are levels: weight over count
+    TRACK_HEAP,     // sizes after collections. From here on they are levels: weight over count
     TRACK_RESIDENT,
+    TRACK_MEMORY, // its parts
+    TRACK_COUNTERS,
     TRACK_COUNT,
 };
 

@@ -11,6 +11,7 @@
 #include "cli/view_args.h"
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
+#include "jobs/doctor.h"
 #include "jobs/inspection.h"
 #include "jobs/live_memory.h"
 #include "jobs/page.h"
@@ -88,13 +89,31 @@ static struct name_list behind_first(struct name_list paths)
     return (struct name_list){paths.items + 1, paths.count - 1};
 }
 
+// The doctor reads each file once more, and all of it.
+static bool can_examine(struct name_list paths, const struct selection_request *selection)
+{
+    for (size_t i = 0; i < paths.count; i++)
+        if (file_is_stream(paths.items[i]))
+            return false;
+    return !selection->from.kind && !selection->to.kind && !selection->process;
+}
+
 struct error *report_page(struct name_list paths, const struct view *view, const struct view_options *options,
                           const char *output, struct invocation *call)
 {
     AUTO(output) struct output *out = NULL;
+    AUTO(report) struct report *findings = NULL;
+    AUTO(error) struct error *undiagnosed = NULL;
     TRY(output_open(output, &out));
-    TRY(page_write(&(struct page_request){paths, .options = *options, .view = view, .exit_code = &call->exit_code},
-                   out));
+    if (view == &overview && can_examine(paths, &options->selection))
+        undiagnosed = doctor_examine(&(struct doctor_request){paths, options->redact}, &findings);
+    TRY(page_write(&(struct page_request){paths, findings, NULL, *options, view, &call->exit_code}, out));
+    if (undiagnosed) {
+        AUTO_FREE char *cause = error_describe(undiagnosed);
+        console_warning("the page has no findings: %s", cause);
+    } else if (view == &overview && !findings) {
+        console_note("the page has no findings, which need whole files and no pipe");
+    }
     return output_commit(out);
 }
 

@@ -52,7 +52,9 @@ def shop(module_sandbox):
     for _ in range(20):
         order("warm")
     trace, heap = work / "shop.nettrace", work / "shop.gcdump"
-    recorder = clrlens.start("trace", "collect", "-p", app.pid, "--profile", PROFILES, "--providers", COUNTERS, "-o", trace)
+    recorder = clrlens.start(
+        "trace", "collect", "-p", app.pid, "--profile", PROFILES, "--providers", COUNTERS, "-o", trace
+    )
     recorder.wait_until(lambda: "Recording" in recorder.stderr, "the recording to start")
     end = time.monotonic() + 4
     while time.monotonic() < end:
@@ -123,32 +125,42 @@ def test_every_panel_and_tab_draws(browser, shop):
         assert browser.each("h1") == [title]
         for tab in range(len(browser.each(".segments button"))):
             browser.evaluate(f"document.querySelectorAll('.segments button')[{tab}].click()")
-        assert not re.search(r"\bNaN\b|undefined|\[object ", browser.evaluate("document.querySelector('main').innerText")), title
+        assert not re.search(
+            r"\bNaN\b|undefined|\[object ", browser.evaluate("document.querySelector('main').innerText")
+        ), title
         browser.press("]")
     assert browser.each("h1") == titles[:1]
 
 
-def test_a_finding_leads_to_its_evidence(browser, shop):
-    findings = shop.clrlens.json("doctor", shop.trace, shop.heap)["tables"]["findings"]
-    browser.open(shop.url)
-    assert browser.each(".finding", "e.dataset.id") == [finding["id"] for finding in findings]
-    assert browser.each("main .card", "e.querySelector('.finding') !== null")[0]
+def test_a_finding_leads_to_its_evidence(browser, clrlens, work):
+    trace = machine.ROOT / "examples/shop/shop.nettrace.gz"
+    browser.open(page_of(clrlens, work, "view", trace))
+    findings = clrlens.json("doctor", trace)["tables"]["findings"]
+    assert browser.each("main .card:first-of-type .finding", "e.dataset.id") == [finding["id"] for finding in findings]
+    for rule, panel, marked, culprit in [
+        ("induced-gc", "GC", "tr.marked", "Housekeeping.FreeMemory"),
+        ("cpu-hotspot", "CPU", ".flame .found", "Catalog.EditDistance"),
+    ]:
+        card = f'.finding[data-id="{rule}"]'
+        if not browser.each(card + "[open]"):
+            browser.click(card + " summary")
+        browser.click(card + " a")
+        assert browser.each("h1") == [panel]
+        assert culprit in browser.each(marked)[0]
+        browser.evaluate("history.back()")
+        browser.wait_for(card + "[open]")
 
-    induced = '.finding[data-id="induced-gc"]'
-    if not browser.each(induced + "[open]"):
-        browser.click(induced + " summary")
-    browser.click(induced + " a")
-    assert browser.each("h1") == ["GC"]
-    assert "Housekeeping.FreeMemory" in browser.each("tr.marked")[0]
-    browser.evaluate("history.back()")
-    browser.wait_for(induced + "[open]")
 
-
-@pytest.mark.parametrize(("start", "end"), [(0.25, 0.7), *(pytest.param(*ends, marks=pytest.mark.long) for ends in [(0.001, 0.4), (0.999, 0.55)])])
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [(0.25, 0.7), *(pytest.param(*ends, marks=pytest.mark.long) for ends in [(0.001, 0.4), (0.999, 0.55)])],
+)
 def test_a_range_has_the_totals_of_report(browser, shop, start, end):
     browser.open(shop.url + "#panel=cpu")
     browser.drag(".plot", start, end)
-    chosen = [word for key, value in state(browser).items() if key in ("from", "to") for word in (f"--{key}", value + "s")]
+    chosen = [
+        word for key, value in state(browser).items() if key in ("from", "to") for word in (f"--{key}", value + "s")
+    ]
     assert len(chosen) == (4 if start == 0.25 else 2)
     assert browser.each("main > .command code") == [" ".join(["clrlens report shop.nettrace cpu", *chosen])]
     for view, keys in {
@@ -164,7 +176,9 @@ def test_a_range_has_the_totals_of_report(browser, shop, start, end):
     }.items():
         report = shop.clrlens.json("report", shop.trace, view, "--top", 10_000 if view == "gc" else 1, *chosen)
         browser.click(f'nav a[data-focus="menu {view}"]')
-        assert {key: figure(browser, key) for key in keys} == {key: pytest.approx(report["summary"][key], abs=0.01) for key in keys}, view
+        assert {key: figure(browser, key) for key in keys} == {
+            key: pytest.approx(report["summary"][key], abs=0.01) for key in keys
+        }, view
         if view == "gc":
             numbers = [str(row["number"]) for row in report["tables"]["collections"]]
             assert column(browser, "collections", 0) == numbers[:12]
@@ -209,7 +223,9 @@ def test_zoom_search_and_inversion(browser, planted):
     assert sorted(browser.each(".flame .found")) == ["draw", "read", "read"]
     assert browser.each('[aria-label="Found"]') == ["900 · 90.0%"]
     browser.click("button", "Invert")
-    assert browser.each(".flame > div", "e.style.getPropertyValue('--row') == 1 && [e.dataset.name, e.style.width]")[1:4] == [["read", "50%"], ["draw", "40%"], ["parse", "10%"]]
+    assert browser.each(".flame > div", "e.style.getPropertyValue('--row') == 1 && [e.dataset.name, e.style.width]")[
+        1:4
+    ] == [["read", "50%"], ["draw", "40%"], ["parse", "10%"]]
 
 
 def test_tables_of_methods(browser, planted):
@@ -295,8 +311,12 @@ def test_folders_have_a_panel_for_each_pair(browser, clrlens, work):
 
 def test_redact(shop):
     for command in (["view"], ["report", "--format=html"], ["trace", "report", "--format=html"]):
-        plain, redacted = (shop.clrlens.run(*command, shop.trace, "-o", "-", *more).stdout for more in ([], ["--redact"]))
-        assert {kind: (secret in plain, secret in redacted) for kind, secret in SECRETS.items()} == dict.fromkeys(SECRETS, (True, False))
+        plain, redacted = (
+            shop.clrlens.run(*command, shop.trace, "-o", "-", *more).stdout for more in ([], ["--redact"])
+        )
+        assert {kind: (secret in plain, secret in redacted) for kind, secret in SECRETS.items()} == dict.fromkeys(
+            SECRETS, (True, False)
+        )
         assert "Checkout.DiscountPercent" in redacted
 
 

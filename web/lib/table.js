@@ -152,7 +152,11 @@ export function tableBody(table, options = {}) {
         options.cells?.[column.key]?.(row[index], row) ?? cell(row[index], column),
       );
     });
-    return h("tr", { class: isMarked(row) && "marked" }, cells);
+    return h(
+      "tr",
+      { class: isMarked(row) ? "marked" : row[columnOf(table, "significant")] === false && "noise" },
+      cells,
+    );
   }
 
   function showMore() {

@@ -27,7 +27,7 @@ const VIEWS = {
   "lock-contention": ["contention", "wall"],
   deadlock: ["contention", "wall"],
   "exception-storm": ["exceptions"],
-  "jit-warmup": ["jit"],
+  "jit-warmup": ["jit", "cpu"],
   "async-overhead": ["cpu", "alloc"],
   waiting: ["waits", "wall", "requests"],
   "slow-queries": ["database"],
@@ -35,12 +35,14 @@ const VIEWS = {
   "cpu-throttled": ["counters", "cpu"],
   "memory-limit": ["memory", "gc"],
   "costly-pattern": ["cpu"],
+  "debug-build": ["cpu", "info"],
+  "recording-quality": ["info"],
 };
 
 /** @type {(finding: Record<string, string>, places: Place[]) => HTMLElement | undefined} */
 function evidenceLink({ id, command: line = "", culprit = "" }, places) {
   const words = line.split(/\bclrlens report /)[1]?.split(" ") ?? [];
-  const views = [...words.slice(1), ...(VIEWS[id] ?? []), "info", "counters"];
+  const views = [...words.slice(1), ...(VIEWS[id] ?? []), "counters"];
   const place = views.map((view) => places.findLast(({ panel }) => panel?.view === view)).find(Boolean);
   if (!place?.panel) return undefined;
   const isFrame = place.panel.profile?.frames.some(([name]) => name === culprit) ?? false;
@@ -48,14 +50,14 @@ function evidenceLink({ id, command: line = "", culprit = "" }, places) {
   return h("a", { class: "button primary", href }, `See it in ${place.title}`, icon("arrow"));
 }
 
-/** @type {(finding: Record<string, string>, index: number, places: Place[]) => HTMLElement} */
-function findingCard(finding, index, places) {
-  const { id, severity, title, culprit, evidence, callers, advice, caused_by } = finding;
+/** @type {(finding: Record<string, string>, index: number, places: Place[], cause?: string) => HTMLElement} */
+function findingCard(finding, index, places, cause) {
+  const { id, severity, title, culprit, evidence, callers, advice } = finding;
   const parts = Object.entries({
     Evidence: evidence,
     "What to do": advice,
     "Called from": callers,
-    "Follows from": caused_by,
+    "Follows from": cause,
   }).map(([name, text]) => text && h("div", {}, h("dt", {}, name), h("dd", {}, prose(text))));
   const onclick = () => state.note({ finding: details.open ? "none" : index });
   /** @type {HTMLDetailsElement} */
@@ -112,7 +114,9 @@ export const problemCount = (doctor) =>
 
 /** @type {(doctor: Report, places: Place[]) => HTMLElement} */
 export function findings(doctor, places) {
-  const cards = recordsOf(tableOf(doctor, "findings")).map((finding, index) => findingCard(finding, index, places));
+  const cards = recordsOf(tableOf(doctor, "findings")).map((finding, index, all) =>
+    findingCard(finding, index, places, all.find(({ id }) => id === finding.caused_by)?.title),
+  );
   const verdict = h(
     "p",
     { class: "healthy" },

@@ -1,6 +1,6 @@
 // One view's panel. Whatever cannot follow the chosen range says that it is of the whole recording.
 
-import { tableOf } from "../lib/bundle.js";
+import { fieldOf, tableOf } from "../lib/bundle.js";
 import { h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import * as state from "../lib/state.js";
@@ -119,7 +119,10 @@ export function panelParts(bundle, panel) {
   const scene = { bundle, panel, clock, range };
   const chosen = chosenFigures(scene);
   const isNarrowed = Boolean(chosen || range);
-  const summary = panel.summary.filter(({ key }) => !TEXT_ONLY.includes(key));
+  const isPerSecond = fieldOf(panel, "per") === "second";
+  const summary = panel.summary.filter(
+    ({ key }) => !TEXT_ONLY.includes(key) && !(isPerSecond && key.startsWith("duration_ms")),
+  );
   const roots = tableOf(panel, "roots");
   const hasStacks = Boolean(panel.profile?.series.length || panel.baseline?.series.length);
   return [

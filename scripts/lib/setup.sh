@@ -191,7 +191,6 @@ setup() {
         echo "$cache/web-tools-1/node_modules"
         ;;
     postgres) postgres_server ;;
-<<<<<<< HEAD
     seaweedfs)
         cached seaweedfs-4.18 from_conda seaweedfs=4.18
         echo "$cache/seaweedfs-4.18/bin/weed"
@@ -201,7 +200,7 @@ setup() {
     openssl)
         have openssl || apt_install openssl
         command -v openssl
-=======
+        ;;
     arm64)
         apt_install gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user
         cached arm64-root-1 arm64_libraries
@@ -211,7 +210,6 @@ setup() {
     actionlint)
         cached actionlint-1 from_conda actionlint=1
         echo "$cache/actionlint-1/bin/actionlint"
->>>>>>> 42576d9 (Package the program, with man pages and completions)
         ;;
     speedscope) npm_package speedscope 1.25.0 ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;

@@ -154,17 +154,34 @@ struct error *clr_failure(const struct clr *clr)
                            : "the dump may be damaged there; other commands may still work");
 }
 
+static bool replace_helper(struct clr *clr)
+{
+    struct dac *fresh = NULL;
+    error_destroy(dac_start(clr->space, clr->identity.base, &clr->install, &fresh));
+    if (!fresh)
+        return false;
+    dac_destroy(clr->dac);
+    clr->dac = fresh;
+    return true;
+}
+
+bool clr_get_over_crash(struct clr *clr)
+{
+    enum { CRASH_LIMIT = 16 };
+    if (!dac_has_crashed(clr->dac) || clr->known.crashes++ >= CRASH_LIMIT || !replace_helper(clr))
+        return false;
+    struct map_slot slot;
+    for (size_t position = 0; map_next(&clr->known.modules, &position, &slot);)
+        ((struct runtime_module *)pointer_in(&clr->known.modules, slot.key))->has_asked = false;
+    return true;
+}
+
 struct error *clr_check(struct clr *clr)
 {
     struct error *err = clr_failure(clr);
-    if (!err)
-        return NULL;
-    clr_forget(clr);
-    struct dac *fresh = NULL;
-    AUTO(error) struct error *still = dac_start(clr->space, clr->identity.base, &clr->install, &fresh);
-    if (fresh) {
-        dac_destroy(clr->dac);
-        clr->dac = fresh;
+    if (err) {
+        clr_forget(clr);
+        replace_helper(clr);
     }
     return err;
 }

@@ -64,6 +64,7 @@ struct knowledge {
     uint8_t *marks;     // by node
     struct buffer text; // of the string that the graph was last asked for
 
+    unsigned crashes; // that were got over
     bool has_modules, has_threads, has_sync_blocks, has_heap, has_counted, has_statics, has_handles, has_roots;
 };
 
@@ -97,6 +98,9 @@ struct clr *clr_create(void);
 // Once `space` is set: finds the runtime and its library, and starts the helper. `root_name` is a path, or NULL.
 struct error *clr_start(struct clr *clr, const char *root_name, const char *dac);
 void clr_forget(struct clr *clr);
+// For a caller that has seen the helper crash in one call, and can do without its answer: starts another, and keeps
+// what is known. Objects in the old helper are gone. False if it has not crashed, or does so too often.
+bool clr_get_over_crash(struct clr *clr);
 // Does nothing if there is one with this code already.
 void clr_notice(struct clr *clr, const char *code, const char *format, ...) PRINTF(3, 4);
 

@@ -11,7 +11,8 @@ struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
         return module;
     SCOPED(buffer) struct buffer path = {0};
     const struct core_mapping *mapping = core_mapping_from(&clr->space->core, data.base);
-    if (!dac_put_name(clr->dac, SOS_FILE_NAME, data.file, &path) && mapping && mapping->start == data.base && !mapping->file_offset)
+    if (!dac_put_name(clr->dac, SOS_FILE_NAME, data.file, &path) && mapping && mapping->start == data.base &&
+        !mapping->file_offset)
         buffer_puts(&path, mapping->path);
     module = ARENA_NEW(&clr->known.arena, struct runtime_module, 1);
     *module = (struct runtime_module){data, arena_strdup(&clr->known.arena, buffer_text(&path))};
@@ -23,7 +24,8 @@ struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
 static uint64_t *list_of(struct clr *clr, unsigned slot, uint64_t owner, size_t *out_count)
 {
     struct dac *dac = clr->dac;
-    bool is_there = DAC_CALL(dac, dac_interface(dac, DAC_SOS), slot, owner, LIST_LIMIT, dac_out(dac, 0, 8), dac_out(dac, 1, 8));
+    bool is_there =
+        DAC_CALL(dac, dac_interface(dac, DAC_SOS), slot, owner, LIST_LIMIT, dac_out(dac, 0, 8), dac_out(dac, 1, 8));
     uint32_t count = is_there ? (uint32_t)dac_fetch_word(dac, 1) : 0;
     *out_count = MIN_OF(count, LIST_LIMIT);
     uint64_t *list = xcalloc(*out_count + 1, sizeof *list);
@@ -52,9 +54,10 @@ void clr_know_modules(struct clr *clr)
 uint64_t clr_module_metadata(struct clr *clr, struct runtime_module *module)
 {
     uint64_t object;
-    if (module && !module->has_asked && dac_get_of(clr->dac, SOS_MODULE, module->data.address, &object, sizeof object))
+    if (module && !module->has_asked) {
+        dac_get_of(clr->dac, SOS_MODULE, module->data.address, &object, sizeof object);
         module->metadata = dac_query(clr->dac, object, IID_METADATA_IMPORT);
-    if (module)
         module->has_asked = true;
+    }
     return module ? module->metadata : 0;
 }

@@ -103,6 +103,10 @@ static void read_stack(struct clr *clr, struct process_thread *thread, struct pr
     thread->frame_count = frames.count;
     dac_release(dac, walk);
     dac_release(dac, task);
+    if (clr_get_over_crash(clr))
+        clr_notice(clr, "cut-stack",
+                   "the runtime's library crashed on the stack of thread %u, so its outer frames are missing",
+                   thread->os_id);
 }
 
 // The runtime's Thread has a handle to its System.Threading.Thread, at an offset that no interface tells. `*offset` is

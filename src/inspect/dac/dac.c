@@ -23,6 +23,7 @@ struct dac {
     uint64_t areas, collector, interfaces[DAC_INTERFACE_COUNT];
     int64_t deadline_ns;
     char *failure;
+    bool has_crashed;
 };
 
 // Neighbours are likely to be wanted too. The page that was asked for goes last, so that none of them displaces it.
@@ -43,8 +44,9 @@ static void supply_pages(struct dac *dac, uint64_t address)
 
 static void supply_registers(struct dac *dac, uint64_t id)
 {
-    static const uint8_t order[] = {CORE_RAX, CORE_RCX, CORE_RDX, CORE_RBX, CORE_RSP, CORE_RBP, CORE_RSI, CORE_RDI, CORE_R8,
-                                    CORE_R9,  CORE_R10, CORE_R11, CORE_R12, CORE_R13, CORE_R14, CORE_R15, CORE_RIP};
+    static const uint8_t order[] = {CORE_RAX, CORE_RCX, CORE_RDX, CORE_RBX, CORE_RSP, CORE_RBP,
+                                    CORE_RSI, CORE_RDI, CORE_R8,  CORE_R9,  CORE_R10, CORE_R11,
+                                    CORE_R12, CORE_R13, CORE_R14, CORE_R15, CORE_RIP};
     struct sos_context context = {.flags = SOS_CONTEXT_CONTROL_AND_INTEGER};
     dac->helper.exchange->result = INT32_MIN;
     array_each (thread, &dac->space->core.threads) {
@@ -65,12 +67,13 @@ static bool receive(struct dac *dac, int64_t deadline_ns)
     int64_t now_ns = clock_monotonic_ns();
     deadline_ns = MIN_OF(deadline_ns, now_ns + SILENCE_NS);
     int ready = 0;
-    for (; ready <= 0 && now_ns < deadline_ns; now_ns = ready > 0 ? now_ns : clock_monotonic_ns())
+    for (; ready <= 0 && now_ns<deadline_ns; now_ns = ready> 0 ? now_ns : clock_monotonic_ns())
         ready = poll(&(struct pollfd){dac->helper.socket, POLLIN}, 1, (int)((deadline_ns - now_ns) / NS_PER_MS) + 1);
     char byte;
     if (ready > 0 && recv(dac->helper.socket, &byte, 1, MSG_DONTWAIT) == 1)
         return true;
     AUTO_FREE char *ending = helper_stop(&dac->helper);
+    dac->has_crashed = ready > 0;
     dac->failure = ready > 0 ? STEAL(ending) : xstrdup("hung, and was ended");
     return false;
 }
@@ -139,7 +142,8 @@ void dac_fetch_text(struct dac *dac, struct buffer *out)
 
 uint64_t dac_query(struct dac *dac, uint64_t object, const char *id)
 {
-    return DAC_CALL(dac, object, COM_QUERY_INTERFACE, dac_in(dac, id, 16), dac_out(dac, 1, 8)) ? dac_fetch_word(dac, 1) : 0;
+    return DAC_CALL(dac, object, COM_QUERY_INTERFACE, dac_in(dac, id, 16), dac_out(dac, 1, 8)) ? dac_fetch_word(dac, 1)
+                                                                                               : 0;
 }
 
 void dac_release(struct dac *dac, uint64_t object)
@@ -185,8 +189,9 @@ static struct error *explain_loading(struct dac *dac, const struct install *inst
     struct error *err = error_create(ERROR_UNREACHABLE, "cannot load %s/" DAC_FILE ": %s", install->folder, reason);
     if (dac->failure && !strstr(reason, ".so"))
         return err;
-    return error_hint(err, "it needs the libstdc++, libgcc and C library of a system with %s. Install those, or unpack "
-                           "the app's image and name that folder with --sysroot",
+    return error_hint(err,
+                      "it needs the libstdc++, libgcc and C library of a system with %s. Install those, or unpack "
+                      "the app's image and name that folder with --sysroot",
                       install->is_musl ? "musl, such as Alpine" : "glibc");
 }
 
@@ -208,7 +213,8 @@ struct error *dac_start(struct space *space, uint64_t runtime_base, const struct
     for (int which = DAC_SOS; which < DAC_INTERFACE_COUNT; which++)
         dac->interfaces[which] = dac_query(dac, dac->interfaces[DAC_PROCESS], ids[which]);
     if (!dac->interfaces[DAC_SOS])
-        return error_hint(error_create(ERROR_INPUT, "%s/" DAC_FILE " does not accept the process's memory (0x%08x)", install->folder, result),
+        return error_hint(error_create(ERROR_INPUT, "%s/" DAC_FILE " does not accept the process's memory (0x%08x)",
+                                       install->folder, result),
                           "it needs the same build's libcoreclr.so beside it; or the runtime had not started yet");
     *out = STEAL(dac);
     return NULL;
@@ -226,6 +232,11 @@ void dac_destroy(struct dac *dac)
 const char *dac_failure(const struct dac *dac)
 {
     return dac->failure;
+}
+
+bool dac_has_crashed(const struct dac *dac)
+{
+    return dac->has_crashed;
 }
 
 void dac_set_deadline(struct dac *dac, int64_t deadline_ns)

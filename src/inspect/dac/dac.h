@@ -16,6 +16,9 @@ DEFINE_AUTO(dac)
 // Why calls fail, or NULL.
 const char *dac_failure(const struct dac *dac);
 
+// Whether that is because the helper ended, and did not hang.
+bool dac_has_crashed(const struct dac *dac);
+
 // From now on the helper counts as hung at this moment of the monotonic clock; or, with 0, only by its usual limits.
 void dac_set_deadline(struct dac *dac, int64_t deadline_ns);
 

@@ -37,6 +37,10 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core)
 pkg_check_modules(evdns REQUIRED IMPORTED_TARGET libevent_extra)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET libssl libcrypto)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
+if(CLRLENS_STATIC)
+    target_link_libraries(PkgConfig::libedit INTERFACE ${libedit_STATIC_LIBRARIES})
+endif()
 
 # A layer is a folder under src/. scripts/check-layers holds the includes to the same order.
 function(layer name)
@@ -56,9 +60,10 @@ layer(net PkgConfig::evdns base PkgConfig::openssl)
 layer(target base)
 layer(capture formats decode target supc++) # for its demangler
 layer(inspect formats target pthread)
+layer(sos inspect)
 layer(jobs net inspect formats capture analysis render)
 layer(monitor jobs)
-layer(cli jobs monitor)
+layer(cli sos PkgConfig::libedit jobs monitor)
 
 # The helper that runs a runtime's data access library is a program without a C library, and clrlens carries it inside.
 add_library(dac_helper MODULE src/inspect/dac/main.c)

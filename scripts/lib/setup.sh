@@ -8,7 +8,7 @@ cache=${CLRLENS_CACHE:-/var/tmp/clrlens-cache-$EUID}
 
 build_packages=(
     gcc g++ cmake ninja-build pkg-config
-    libevent-dev libssl-dev zlib1g-dev libminizip-dev libsqlite3-dev libxxhash-dev libcmocka-dev
+    libevent-dev libssl-dev zlib1g-dev libminizip-dev libsqlite3-dev libxxhash-dev libedit-dev libcmocka-dev
 )
 test_packages=(
     clang clang-format clang-tidy shellcheck mypy git tmux util-linux

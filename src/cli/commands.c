@@ -53,7 +53,7 @@ static const struct command gcdump_command = {
 static const struct command dump_command = {
     .name = "dump",
     .summary = "collect and analyse dumps, as dotnet-dump does",
-    .subcommands = (const struct command *const[]){&dump_collect_command, &ps_command, NULL},
+    .subcommands = (const struct command *const[]){&dump_collect_command, &dump_analyze_command, &ps_command, NULL},
 };
 
 const struct command clrlens_command = {

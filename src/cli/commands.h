@@ -17,6 +17,7 @@ extern const struct command gcdump_collect_command;
 extern const struct command gcdump_convert_command;
 extern const struct command gcdump_report_command;
 extern const struct command diff_command;
+extern const struct command dump_analyze_command;
 extern const struct command dump_collect_command;
 extern const struct command view_command;
 extern const struct command doctor_command;

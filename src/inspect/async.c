@@ -43,8 +43,8 @@ static bool is_box(struct task_graph *graph, const struct clr_type *type)
 {
     uint64_t *known = map_at(&graph->boxes, type->method_table);
     if (!*known)
-        *known = 1 + (!type->is_array && text_starts_with(type->name, BOX_TYPE) && strstr(type->name, "AsyncStateMachineBox<") &&
-                      clr_find_field(graph->clr, type, "StateMachine"));
+        *known = 1 + (!type->is_array && text_starts_with(type->name, BOX_TYPE) &&
+                      strstr(type->name, "AsyncStateMachineBox<") && clr_find_field(graph->clr, type, "StateMachine"));
     return *known > 1;
 }
 
@@ -63,7 +63,8 @@ static uint64_t first_reference(struct clr *clr, const struct clr_type *type, ui
 }
 
 // The compiler has a field <>u__N for each type of awaiter, and clears it after each await.
-static void describe_await(struct task_graph *graph, const struct clr_type *machine, uint64_t data, struct async_step *step)
+static void describe_await(struct task_graph *graph, const struct clr_type *machine, uint64_t data,
+                           struct async_step *step)
 {
     struct clr *clr = graph->clr;
     size_t count;
@@ -73,9 +74,13 @@ static void describe_await(struct task_graph *graph, const struct clr_type *mach
             continue;
         const struct clr_type *type = clr_type_at(clr, field->type);
         struct clr_object awaited;
-        if (clr_object_at(clr, field->element == ELEMENT_CLASS ? clr_read_word(clr, data + field->offset) : first_reference(clr, type, data + field->offset, 0), &awaited)) {
+        if (clr_object_at(clr,
+                          field->element == ELEMENT_CLASS ? clr_read_word(clr, data + field->offset)
+                                                          : first_reference(clr, type, data + field->offset, 0),
+                          &awaited)) {
             step->awaiter = keep(graph->state, type ? type->name : "");
             step->awaited = keep(graph->state, awaited.type->name);
+            step->awaited_address = awaited.address;
         }
     }
 }
@@ -96,7 +101,8 @@ static void describe_machine(struct task_graph *graph, const struct clr_object *
     SCOPED(arena) struct arena scratch = {0};
     buffer_printf(&raw, "%s.MoveNext()", machine.type->raw_name);
     struct method_table *methods = &graph->state->methods;
-    step->method = method_table_get(methods, method_table_add(methods, name_split_method(buffer_text(&raw), machine.type->module_path, &scratch)));
+    step->method = method_table_get(
+        methods, method_table_add(methods, name_split_method(buffer_text(&raw), machine.type->module_path, &scratch)));
     step->type = keep(graph->state, machine.type->name);
     step->state = (int32_t)clr_read_value(clr, data + state->offset, ELEMENT_I4);
     describe_await(graph, machine.type, data, step);
@@ -109,8 +115,9 @@ static size_t add_task(struct task_graph *graph, const struct clr_object *task)
     uint32_t flags = place ? 0 : (uint32_t)clr_field_value(graph->clr, task->address, "m_stateFlags");
     if (place || flags & TASK_COMPLETED)
         return place;
-    struct async_step step = {task->address, task->type->method_table, keep(graph->state, task->type->name), PLAIN_METHOD(""),
-                              .task_flags = flags, .awaiter = "", .awaited = ""};
+    struct async_step step = {task->address,    task->type->method_table, keep(graph->state, task->type->name),
+                              PLAIN_METHOD(""), .task_flags = flags,      .awaiter = "",
+                              .awaited = ""};
     if (is_box(graph, task->type))
         describe_machine(graph, task, &step);
     array_push(&graph->nodes)->step = step;
@@ -127,7 +134,8 @@ static bool add_if_box(void *context, const struct clr_object *object)
 // A continuation is a task, a list of continuations, or a delegate or wrapper that leads to one.
 static void add_awaiters(struct task_graph *graph, uint64_t continuation, int depth)
 {
-    static const char *const leads[] = {"m_action", "_continuation", "m_continuation", "_target", "m_task", "m_stateMachine"};
+    static const char *const leads[] = {"m_action", "_continuation", "m_continuation",
+                                        "_target",  "m_task",        "m_stateMachine"};
     struct clr *clr = graph->clr;
     struct clr_object object, items;
     if (depth > WRAPPER_LIMIT || !clr_object_at(clr, continuation, &object))
@@ -171,8 +179,8 @@ static size_t add_chain(struct task_graph *graph, size_t first)
         for (size_t i = node->awaiter_count; i--;)
             *array_push(&stack) = (struct pending){graph->awaiters.items[node->first_awaiter + i], pending.depth + 1};
     }
-    *array_push(&graph->state->chains) =
-        (struct async_chain){arena_copy(&graph->state->arena, steps.items, steps.count * sizeof *steps.items), steps.count};
+    *array_push(&graph->state->chains) = (struct async_chain){
+        arena_copy(&graph->state->arena, steps.items, steps.count * sizeof *steps.items), steps.count};
     return steps.count;
 }
 

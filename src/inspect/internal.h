@@ -115,6 +115,7 @@ void clr_note_missing_name(struct clr *clr);
 // threads.c
 void clr_know_threads(struct clr *clr);
 void clr_read_threads(struct clr *clr, struct process_state *state);
+struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc); // zeroed if that is none
 // Fills in the names of a frame from its `method_desc`.
 void clr_name_frame(struct clr *clr, struct stack_frame *frame, struct process_state *state);
 

@@ -21,6 +21,16 @@ void clr_know_threads(struct clr *clr)
         *array_push(&known->threads) = thread;
 }
 
+struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc)
+{
+    struct dac *dac = clr->dac;
+    struct sos_method data = {0};
+    if (method_desc && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_METHOD_DATA, method_desc, 0,
+                                dac_out(dac, 0, sizeof data), 0, 0, dac_out(dac, 1, 8)))
+        dac_fetch(dac, 0, &data, sizeof data);
+    return data;
+}
+
 // Many frames are of the same few methods.
 static const struct stack_frame *names_of(struct clr *clr, uint64_t method_desc)
 {
@@ -29,11 +39,7 @@ static const struct stack_frame *names_of(struct clr *clr, uint64_t method_desc)
     if (names)
         return names;
     SCOPED(buffer) struct buffer raw = {0};
-    struct sos_method data = {0};
-    if (method_desc && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_METHOD_DATA, method_desc, 0,
-                                dac_out(dac, 0, sizeof data), 0, 0, dac_out(dac, 1, 8)))
-        dac_fetch(dac, 0, &data, sizeof data);
-    const struct runtime_module *module = clr_module_at(clr, data.module);
+    const struct runtime_module *module = clr_module_at(clr, clr_method_data(clr, method_desc).module);
     const char *path = module ? module->path : "";
     if (method_desc &&
         (!dac_put_name(dac, SOS_METHOD_NAME, method_desc, &raw) || text_ends_with(buffer_text(&raw), "!Unknown"))) {

@@ -93,9 +93,10 @@ struct async_step {
     struct method method; // that type's MoveNext; the name is "" if this is no state machine
     int32_t state;        // the await at which it stands, from 0; -1 while it runs
     uint32_t task_flags;
-    const char *awaiter; // the type of what it awaits with, or ""
-    const char *awaited; // and of the task or source behind that, or ""
-    uint32_t depth;      // 0 for the first step; a step is awaited by those right behind it that are one deeper
+    const char *awaiter;      // the type of what it awaits with, or ""
+    const char *awaited;      // and of the task or source behind that, or ""
+    uint64_t awaited_address; // or 0
+    uint32_t depth;           // 0 for the first step; a step is awaited by those right behind it that are one deeper
 };
 
 // The innermost await first, then those who wait for it.

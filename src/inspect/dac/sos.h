@@ -12,11 +12,15 @@
 #define IID_METADATA_IMPORT "\x07\x82\xac\x7d\xae\xd3\x75\x4c\x9b\x67\x92\x80\x1a\x49\x7d\x44"
 
 enum { COM_QUERY_INTERFACE, COM_RELEASE = 2 };
-enum { PROCESS_FLUSH = 3, PROCESS_TASK_BY_OS_ID = 7 };             // IXCLRDataProcess
-enum { TASK_CREATE_STACK_WALK = 11, TASK_CURRENT_EXCEPTION = 15 }; // IXCLRDataTask
-enum { WALK_CONTEXT = 3, WALK_NEXT = 5, WALK_REQUEST = 9 };        // IXCLRDataStackWalk
-enum { ENUM_NEXT = 6 };                                            // ISOSHandleEnum, ISOSStackRefEnum
-enum { METADATA_FIND_TYPE = 9, METADATA_FIELD_PROPERTIES = 57 };   // IMetaDataImport
+enum { PROCESS_FLUSH = 3, PROCESS_TASK_BY_OS_ID = 7 };                      // IXCLRDataProcess
+enum { TASK_CREATE_STACK_WALK = 11, TASK_CURRENT_EXCEPTION = 15 };          // IXCLRDataTask
+enum { WALK_CONTEXT = 3, WALK_NEXT = 5, WALK_FRAME = 8, WALK_REQUEST = 9 }; // IXCLRDataStackWalk
+enum { PROCESS_START_METHODS_AT = 27, PROCESS_NEXT_METHOD_AT, PROCESS_END_METHODS_AT };
+enum { FRAME_ARGUMENT_COUNT = 6, FRAME_LOCAL_COUNT = 8 };        // IXCLRDataFrame
+enum { VALUE_SIZE = 5, VALUE_BYTES, VALUE_LOCATION = 29 };       // IXCLRDataValue
+enum { INSTANCE_IL_MAP = 14 };                                   // IXCLRDataMethodInstance
+enum { ENUM_NEXT = 6 };                                          // ISOSHandleEnum, ISOSStackRefEnum
+enum { METADATA_FIND_TYPE = 9, METADATA_FIELD_PROPERTIES = 57 }; // IMetaDataImport
 enum { SOS6_COLLECTIBLE_DATA = 3 };
 enum {
     SOS8_GENERATION_COUNT = 3,
@@ -43,6 +47,7 @@ enum {
     SOS_METHOD_NAME = 22,
     SOS_METHOD_OF_FRAME = 23,
     SOS_FROM_TOKEN = 24,
+    SOS_CODE_DATA = 26,
     SOS_THREAD_POOL = 30,
     SOS_OBJECT_DATA = 33,
     SOS_TYPE_NAME = 36,
@@ -104,7 +109,23 @@ struct sos_module {
 
 struct sos_method {
     uint64_t flags, slot_number, code, code_slot, method_desc, method_table, module;
+    uint32_t token;
 };
+
+struct sos_code {
+    uint64_t gc_info, kind, method_desc, start;
+};
+
+#define SOS_IL_NONE ((uint32_t)-1)
+#define SOS_IL_PROLOGUE ((uint32_t)-2)
+
+struct sos_il_range {
+    uint32_t offset;
+    uint64_t start, end;
+    uint32_t kind;
+};
+
+enum { SOS_IN_MEMORY = 0 }; // where a value is
 
 struct sos_type {
     uint32_t is_free;

@@ -63,7 +63,8 @@ layer(inspect formats target pthread)
 layer(sos inspect)
 layer(jobs net inspect formats capture analysis render)
 layer(monitor jobs)
-layer(cli sos PkgConfig::libedit jobs monitor)
+layer(fleet jobs)
+layer(cli sos PkgConfig::libedit jobs monitor fleet)
 
 # The helper that runs a runtime's data access library is a program without a C library, and clrlens carries it inside.
 add_library(dac_helper MODULE src/inspect/dac/main.c)

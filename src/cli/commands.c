@@ -56,6 +56,18 @@ static const struct command dump_command = {
     .subcommands = (const struct command *const[]){&dump_collect_command, &dump_analyze_command, &ps_command, NULL},
 };
 
+static const struct command hub_command = {
+    .name = "hub",
+    .summary = "keep and compare the profiles of many hosts",
+    .subcommands =
+        (const struct command *const[]){
+            &hub_serve_command,
+            &hub_backup_command,
+            &hub_examine_command,
+            NULL,
+        },
+};
+
 const struct command clrlens_command = {
     .name = "clrlens",
     .summary = "record and explain what a .NET process is doing",
@@ -73,6 +85,7 @@ const struct command clrlens_command = {
             &stack_command,
             &gcdump_command,
             &dump_command,
+            &hub_command,
             &manual_command,
             &complete_command,
             NULL,

@@ -240,7 +240,7 @@ static void become(const struct worker_options *options, char *const *words, int
         signal(number, SIG_DFL);
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (getppid() != parent)
+    if (getppid() != parent || (options->folder && chdir(options->folder) != 0))
         return;
     int count = options->passed_fd ? WORKER_PASSED_FD + 1 : WORKER_PASSED_FD;
     for (int i = 0; i < count; i++) // out of each other's way

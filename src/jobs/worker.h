@@ -12,6 +12,7 @@ enum { WORKER_PASSED_FD = 3 };
 struct worker_options {
     const char *const *arguments; // without the program's name, and ending in NULL: {"report", path, "cpu", NULL}
     const char *program;          // another program, sought on PATH; or NULL for this one
+    const char *folder;           // where it runs; or NULL for here
     const struct buffer *input;   // its standard input; or NULL for none
     int passed_fd;                // becomes its WORKER_PASSED_FD; or 0 for none
     uint64_t memory_bytes;        // of heap; or 0 for no limit

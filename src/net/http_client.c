@@ -9,6 +9,7 @@
 #include "net/crypto.h"
 #include "net/dial.h"
 #include "net/http_message.h"
+#include "net/http_server.h"
 #include "net/link.h"
 #include "net/proxy.h"
 
@@ -294,9 +295,14 @@ static void begin_attempt(void *context)
     }
     http_response_deinit(&call->attempt.response);
     const struct url *next_hop = call->proxy.host ? &call->proxy : &call->url;
-    call->attempt = (struct attempt){.began_ns = clock_monotonic_ns(),
-                                     .dial = dial_start(call->loop, next_hop->host, next_hop->port, take_socket, call)};
+    call->attempt = (struct attempt){.began_ns = clock_monotonic_ns()};
     set_deadline(call);
+    if (!call->options.server) {
+        call->attempt.dial = dial_start(call->loop, next_hop->host, next_hop->port, take_socket, call);
+        return;
+    }
+    int fd = http_server_connect(call->options.server);
+    take_socket(call, fd < 0 ? error_errno(ERROR_UNREACHABLE, errno, "cannot make a socket") : NULL, fd);
 }
 
 static void write_head(struct http_call *call, const struct http_call_options *options)

@@ -16,13 +16,14 @@ struct http_response {
 
 void http_response_deinit(struct http_response *response);
 
-// Only `trust` and `file.fd` are borrowed beyond http_call_start. A zero takes the default in brackets.
+// Only `trust`, `server` and `file.fd` are borrowed beyond http_call_start. A zero takes the default in brackets.
 struct http_call_options {
     const char *method; // [GET] not HEAD
     const char *url;
     const struct fields *headers;  // or NULL
     const char *bearer;            // a token for the Authorization header, or NULL
     const struct tls_trust *trust; // [the system's authorities]
+    struct http_server *server;    // one in this process, which is called whatever host `url` names; or NULL
 
     // The body is `size` bytes of `body`, or with `from_file`, of the file `fd` from `offset`.
     const void *body;

@@ -125,6 +125,15 @@ static void accept_one(void *context)
     }
 }
 
+int http_server_connect(struct http_server *server)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    http_connection_create(server->loop, &server->options, ends[0], "local", NULL, &server->connections);
+    return ends[1];
+}
+
 // Returns 0 or an errno. A port of 0 is replaced by the chosen one.
 static int listen_on(struct http_server *server, const char *host, uint16_t *port, const struct tls_identity *identity)
 {

@@ -68,6 +68,9 @@ DEFINE_AUTO(http_server)
 struct error *http_server_listen(struct http_server *server, const char *url, const struct tls_identity *identity,
                                  char **out_url);
 
+// One end of a new connection from within this process, whose `peer` is "local"; or -1 with errno.
+int http_server_connect(struct http_server *server);
+
 void http_request_admit(struct http_request *request);
 
 // The text behind `Authorization: Bearer`, or NULL.

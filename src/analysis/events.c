@@ -18,6 +18,7 @@ struct spooled_event {
 };
 
 // A sample has every nth event of a type, where n is the least power of two that leaves no more than this many.
+// It is in the file's order, because the page can sort a few thousand for far less than it costs to sort them all.
 enum { SAMPLED_PER_TYPE = 64 };
 
 struct events {
@@ -84,7 +85,7 @@ static void *start(struct trace *trace, const struct view_options *options)
     view->trace = trace;
     view->options = options;
     view->reader.spool = &view->spool;
-    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = true, .any_process = true});
+    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = !is_sample(view), .any_process = true});
     return view;
 }
 

@@ -62,6 +62,11 @@ static void put_timeline(struct page *page, const struct trace_page *trace)
     put_value(&json, "end_ms", value_ms(clock.end_ns));
     if (limit_ns < INT64_MAX)
         put_value(&json, "limit_ms", value_ms(limit_ns));
+    json_key(&json, "joins_ms");
+    json_open(&json, '[');
+    array_each (join_ns, &trace->joins_ns)
+        bundle_put_value(&json, value_ms(*join_ns));
+    json_close(&json, ']');
     json_close(&json, '}');
     json_key(&json, "tracks");
     json_open(&json, '{');
@@ -75,6 +80,7 @@ static struct error *add_traces(struct page *page)
 {
     AUTO(analysis) struct analysis *analysis = NULL;
     struct view_options options = page->options;
+    options.row_limit = BUNDLE_ROWS;
     TRY(view_for_input(options.page_of, INPUT_TRACE, input_name(page->first_trace), &options.page_of));
     TRY(analysis_run_on(page->first_trace, (struct name_list){page->traces.items + 1, page->traces.count - 1},
                         &trace_page_view, &options, &analysis));
@@ -97,11 +103,8 @@ static struct error *add_traces(struct page *page)
     return analysis_check(analysis);
 }
 
-// A heap, or a file of counters.
-static struct error *add_other(struct page *page, struct input *input, const char *path)
+static struct error *add_analysis(struct page *page, struct analysis *analysis, const char *path)
 {
-    AUTO(analysis) struct analysis *analysis = NULL;
-    TRY(analysis_run_on(input, (struct name_list){0}, page->options.page_of, &page->options, &analysis));
     struct report *report = analysis->report;
     bool has_types = analysis->view == &heap_overview || analysis->view == &heap_types_view;
     if (has_types) {
@@ -113,11 +116,26 @@ static struct error *add_other(struct page *page, struct input *input, const cha
         page_put_profile(&page->json, "profile", heap_page_profile(analysis->state), (struct page_clock){0}, NULL, 1);
     json_close(&page->json, '}');
     array_each (section, &report->sections) {
+        if (text_equal((*section)->view, heap_types_view.name))
+            continue; // a dump's, which add_other gives in full
         open_panel(page, *section, BUNDLE_TITLED_TABLES, path);
         json_close(&page->json, '}');
     }
     page->exit_code = MAX_OF(page->exit_code, analysis->exit_code);
     return analysis_check(analysis);
+}
+
+// A heap, a dump or a file of counters. A dump's overview is of its threads, so its heap is read next.
+static struct error *add_other(struct page *page, struct input *input, const char *path)
+{
+    AUTO(analysis) struct analysis *analysis = NULL;
+    TRY(analysis_run_on(input, (struct name_list){0}, page->options.page_of, &page->options, &analysis));
+    TRY(add_analysis(page, analysis, path));
+    if (analysis->view != &state_overview || !analysis_offers(analysis, &heap_overview) || file_is_stream(path))
+        return NULL;
+    analysis_destroy(STEAL(analysis));
+    TRY(analysis_run(path, &heap_overview, &page->options, &analysis));
+    return add_analysis(page, analysis, path);
 }
 
 static struct error *add_file(struct page *page, const char *path)
@@ -166,7 +184,7 @@ static struct error *make_bundle(const struct page_request *request, struct buff
 {
     SCOPED(page) struct page page = {request, request->options, .json = {&page.panels}};
     page.options.page_of = request->view ? request->view : &overview;
-    page.options.row_limit = BUNDLE_ROWS;
+    page.options.row_limit = SIZE_MAX; // any other would have an overview cut its sections short
     for (size_t i = 0; i < request->paths.count; i++)
         TRY(add_file(&page, request->paths.items[i]));
     if (page.first_trace)

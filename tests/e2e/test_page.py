@@ -182,8 +182,18 @@ def test_a_range_has_the_totals_of_report(browser, shop, start, end):
         if view == "gc":
             numbers = [str(row["number"]) for row in report["tables"]["collections"]]
             assert column(browser, "collections", 0) == numbers[:12]
+    times = [float(text.removesuffix(" s")) for text in column(browser, "events", 0)]
+    assert times == sorted(times) and times[0] >= float(state(browser).get("from", 0))
     browser.click("button", "Clear")
     assert figure(browser, "events") == shop.clrlens.json("report", shop.trace, "info")["summary"]["events"]
+
+
+def test_traces_are_laid_end_to_end(browser, shop, clrlens, work):
+    files = [machine.ROOT / "examples/shop/shop.nettrace.gz", shop.trace]
+    browser.open(page_of(clrlens, work, "view", *files) + "#panel=exceptions&from=3.2&to=8")
+    report = clrlens.json("report", *files, "exceptions", "--from=3.2s", "--to=8s")
+    assert figure(browser, "total") == report["summary"]["total"]
+    assert browser.each(".plot .file") == [file.name for file in files]
 
 
 def test_a_thread_and_a_search_have_the_totals_of_report(browser, shop):
@@ -373,6 +383,18 @@ def test_a_huge_profile_is_merged_and_keeps_its_totals(browser, clrlens, work):
     assert (work / "page.html").stat().st_size < 5_000_000
     assert browser.each(".flame > div")[0] == f"All: {sum(stacks.values()):,}"
     assert any("are merged" in text for text in browser.each("footer"))
+
+
+@pytest.mark.long
+def test_a_dump_has_its_threads_and_its_heap(browser, clrlens, work, sandbox):
+    app = Apps(sandbox).start("wreck")
+    clrlens.run("dump", "collect", "-p", app.pid, "-o", "wreck.dmp")
+    browser.open(page_of(clrlens, work, "view", "wreck.dmp") + "#panel=locks")
+    assert menu(browser) == ["Findings", "Dump", "Threads", "Held locks", "Async", "Heap", "Leaks"]
+    assert figure(browser, "deadlocks") == 1
+    message = "the order cannot be shipped"
+    assert message in (work / "page.html").read_text()
+    assert message not in clrlens.run("view", "wreck.dmp", "--redact", "-o", "-").stdout
 
 
 def test_other_inputs_and_commands(browser, shop, clrlens, work, corpus):

@@ -2,6 +2,7 @@
 // input's length chooses the view.
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
+#include "jobs/page.h"
 #include "memory_file.h"
 #include "render/render.h"
 
@@ -17,13 +18,25 @@ static void report(const char *path, const struct view *view)
     render_text(analysis->report, &(struct text_style){.width = 80}, out);
 }
 
+static void page(const char *path)
+{
+    AUTO(output) struct output *out = NULL;
+    AUTO(error) struct error *err = output_open("/dev/null", &out);
+    if (!err)
+        err = page_write_bundle(&(struct page_request){{&path, 1}}, out);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = memory_file(data, size);
     size_t views = 0, formats = CONVERT_FOLDED + 1;
     while (named_views[views])
         views++;
-    size_t choice = size % (views + formats);
+    size_t choice = size % (views + formats + 1);
+    if (choice == views + formats) {
+        page(path);
+        return 0;
+    }
     if (choice < views) {
         report(path, named_views[choice]);
         return 0;

@@ -57,6 +57,7 @@ export const BUNDLE_VERSION = 1;
  * @property {number} bucket_ms
  * @property {number} buckets
  * @property {number} end_ms
+ * @property {number[]} joins_ms  where each further one of `files` begins
  * @property {number} [limit_ms]  the --to with which the page was made
  *
  * @typedef {object} Bundle

@@ -33,7 +33,7 @@ const KEYS = [
 
 /** @type {(bundle: Bundle) => Child} */
 function facts({ panels, clock, is_redacted }) {
-  const info = panels.find(({ view }) => view === "info") ?? panels.find(({ view }) => view === "heap");
+  const info = panels.find(({ view }) => view === "info") ?? panels.find((panel) => fieldOf(panel, "pid"));
   const [runtime, pid] = [fieldOf(info, "runtime"), fieldOf(info, "pid")];
   const time = fieldOf(info, "start_utc") ?? fieldOf(info, "time_utc");
   const texts = [

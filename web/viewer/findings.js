@@ -23,9 +23,9 @@ const VIEWS = {
   "long-gc-pauses": ["gc"],
   "heap-growth": ["leaks", "gc"],
   "native-memory-growth": ["memory"],
-  "threadpool-starvation": ["waits", "wall", "threadpool"],
+  "threadpool-starvation": ["waits", "wall", "threads", "threadpool"],
   "lock-contention": ["contention", "wall"],
-  deadlock: ["contention", "wall"],
+  deadlock: ["locks", "threads", "contention", "wall"],
   "exception-storm": ["exceptions"],
   "jit-warmup": ["jit", "cpu"],
   "async-overhead": ["cpu", "alloc"],
@@ -82,6 +82,9 @@ function findingCard(finding, index, places, cause) {
   return details;
 }
 
+/** @type {(doctor: Report) => boolean} */
+const hasPassed = (doctor) => recordsOf(tableOf(doctor, "checks")).some(({ result }) => result === "passed");
+
 /** @type {(doctor: Report) => HTMLElement | false} */
 function checkList(doctor) {
   const checks = recordsOf(tableOf(doctor, "checks"));
@@ -104,7 +107,12 @@ function checkList(doctor) {
   );
   return (
     checks.length > 0 &&
-    h("details", { class: "checks", open: !tableOf(doctor, "findings")?.rows.length }, summary, h("ul", {}, items))
+    h(
+      "details",
+      { class: "checks", open: hasPassed(doctor) && !tableOf(doctor, "findings")?.rows.length },
+      summary,
+      h("ul", {}, items),
+    )
   );
 }
 
@@ -119,8 +127,8 @@ export function findings(doctor, places) {
   );
   const verdict = h(
     "p",
-    { class: "healthy" },
-    icon("check"),
+    { class: hasPassed(doctor) ? "verdict healthy" : "verdict" },
+    icon(hasPassed(doctor) ? "check" : "dash"),
     capitalised(printable(String(fieldOf(doctor, "verdict") ?? ""))),
   );
   return h("section", { class: "card" }, !problemCount(doctor) && verdict, cards, checkList(doctor));

@@ -107,6 +107,7 @@ function tableCards({ panel, clock, range }, isNarrowed) {
     }
     const columns = table.columns.with(time, { title: "Start", ...table.columns[time] });
     const chosen = table.rows.filter((row) => !clock || !range || holds(clock, range, Number(row[time])));
+    if (panel.view === "events") chosen.sort((a, b) => Number(a[time]) - Number(b[time]));
     timed.push(draw({ ...table, columns, rows: chosen }));
   }
   return range ? [...timed, ...whole] : [...whole, ...timed];

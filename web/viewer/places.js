@@ -9,6 +9,10 @@ import { capitalised, printable } from "../lib/format.js";
 
 // A view, its group, its title and what it tells, in the menu's order.
 const KNOWN = [
+  ["overview", "Threads", "Dump", "The process when it was dumped."],
+  ["threads", "Threads", "Threads", "Where each thread is."],
+  ["locks", "Threads", "Held locks", "Who holds what, and who waits for it."],
+  ["async", "Threads", "Async", "What each unfinished async method awaits."],
   ["cpu", "Time", "CPU", "Where the CPU time goes."],
   ["wall", "Time", "Wall time", "Where threads spend their time, running or waiting."],
   ["contention", "Time", "Locks", "Time spent blocked on locks."],
@@ -43,7 +47,8 @@ function describe(panel, suffix) {
       panel,
     };
   }
-  if (rankOf(panel.view) < 0) return { group: "", title: printable(capitalised(panel.title ?? panel.view)), panel };
+  if (rankOf(panel.view) < 0 || (panel.view === "overview" && !panel.file))
+    return { group: "", title: printable(capitalised(panel.title ?? panel.view)), panel };
   const [, group, title, about] = KNOWN[rankOf(panel.view)];
   return { group, title: title + suffix, about: printable(panel.file ? `${about} From ${panel.file}.` : about), panel };
 }

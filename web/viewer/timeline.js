@@ -2,7 +2,7 @@
 
 import { barChart, lineChart, peakOf, ticks } from "../lib/chart.js";
 import { cssPercent, fill, h } from "../lib/dom.js";
-import { format } from "../lib/format.js";
+import { format, printable } from "../lib/format.js";
 import * as state from "../lib/state.js";
 import { card, dim } from "../lib/widgets.js";
 import { chosenRange, edgeMs, lengthMs, rangeState } from "./range.js";
@@ -76,6 +76,21 @@ function axis({ origin_ms, buckets, bucket_ms }) {
   return h("div", { class: "axis" }, marks);
 }
 
+/**
+ * Files may have recorded different things, so an empty stretch of a row means little without knowing whose it is.
+ * @type {(files: string[], clock: Clock) => HTMLElement[]}
+ */
+function fileMarks(files, { origin_ms, buckets, bucket_ms, joins_ms }) {
+  const edges = [0, ...joins_ms.map((ms) => Math.max((ms - origin_ms) / (buckets * bucket_ms), 0)), 1];
+  return files.map((file, i) =>
+    h(
+      "div",
+      { class: "file", style: { left: cssPercent(edges[i]), right: cssPercent(1 - edges[i + 1]) } },
+      printable(file),
+    ),
+  );
+}
+
 /** @type {(clock: Clock, range: Range | null, sign: number, movesEnd: boolean) => Range} */
 function stepped({ buckets }, range, sign, movesEnd) {
   if (!range) return { first: 0, end: Math.ceil(buckets / 10) };
@@ -122,7 +137,7 @@ export function timeline(bundle, clock, view) {
       caption,
       range
         ? `${moment(range.first)} to ${moment(range.end)} · ${format(lengthMs(clock, range), "ms")}`
-        : "Drag to choose a range",
+        : `Drag to choose a range.${files ? " The files are laid end to end, and each may have recorded other things." : ""}`,
     );
   }
 
@@ -168,7 +183,8 @@ export function timeline(bundle, clock, view) {
   const lanes = rows.map(({ key, values, isLevel }) =>
     h("div", { class: `lane of-${key}` }, (isLevel ? lineChart : barChart)(values)),
   );
-  const plot = h("div", attributes, lanes, axis(clock), hair, selection);
+  const files = clock.joins_ms.length > 0 && fileMarks(bundle.files ?? [], clock);
+  const plot = h("div", attributes, files, lanes, axis(clock), hair, selection);
   place(selection, chosen);
   tell(chosen);
 
@@ -176,6 +192,10 @@ export function timeline(bundle, clock, view) {
   const tools = [caption, chosen && h("button", { class: "small", onclick: () => choose(null) }, "Clear")];
   return (
     rows.length > 0 &&
-    card("Timeline", tools, h("div", { class: "timeline" }, h("div", { class: "names" }, names), plot))
+    card(
+      "Timeline",
+      tools,
+      h("div", { class: files ? "timeline joined" : "timeline" }, h("div", { class: "names" }, names), plot),
+    )
   );
 }

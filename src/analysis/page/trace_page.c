@@ -13,6 +13,18 @@ static void add_panel(struct trace_page *page, const struct view *view)
     *array_push(&page->panels) = (struct panel){view, view->start(page->trace, &page->options)};
 }
 
+static bool wants_nothing(void *context, const struct event_type *type)
+{
+    (void)context, (void)type;
+    return false;
+}
+
+static void note_join(void *context)
+{
+    struct trace_page *page = context;
+    *array_push(&page->joins_ns) = page->trace->end_ns;
+}
+
 static void *start(struct trace *trace, const struct view_options *options)
 {
     struct trace_page *page = NEW(struct trace_page);
@@ -27,6 +39,7 @@ static void *start(struct trace *trace, const struct view_options *options)
         add_panel(page, options->page_of);
     }
     page->gatherer = tracks_create(trace, &page->options);
+    trace_listen(trace, &(struct listener){page, wants_nothing, .boundary = note_join});
     return page;
 }
 
@@ -38,6 +51,7 @@ static void destroy(void *state)
         panel->view->destroy(panel->state);
     }
     array_deinit(&page->panels);
+    array_deinit(&page->joins_ns);
     tracks_destroy(page->gatherer);
     free(page);
 }

@@ -15,6 +15,7 @@ struct trace_page {
     struct view_options options;
     ARRAY(struct panel) panels;
     struct tracks *gatherer;
+    ARRAY(int64_t) joins_ns; // where each further file begins
 
     // Once it has finished.
     const struct profile *tracks; // by enum track

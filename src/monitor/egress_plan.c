@@ -141,15 +141,27 @@ static struct error *add_providers(struct egress_plan *plan, const struct settin
     return NULL;
 }
 
+// A container's root may be read-only, but the settings then name some volume.
+static const char *writable_folder(const struct setting *root)
+{
+    const char *temporary = getenv("TMPDIR");
+    const char *folders[] = {
+        temporary && *temporary ? temporary : "/tmp",
+        setting_text(root, "Storage:DumpTempFolder", ""),
+        setting_text(root, "Storage:DefaultSharedPath", ""),
+        setting_text(setting_first(setting_find(root, "Egress:FileSystem")), "DirectoryPath", ""),
+    };
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (access(folders[i], W_OK) == 0)
+            return folders[i];
+    return folders[0];
+}
+
 // A monitor finds its spool again after a restart, and one that serves another address leaves it alone.
 static char *usual_spool_folder(const struct setting *root)
 {
-    const char *temporary = getenv("TMPDIR"), *urls = setting_text(root, "Urls", "");
-    if (!temporary || !*temporary)
-        temporary = "/tmp";
-    if (access(temporary, W_OK) != 0) // a container's root may be read-only
-        temporary = setting_text(root, "Storage:DefaultSharedPath", temporary);
-    return xasprintf("%s/clrlens-spool-%u-%.8s", temporary, geteuid(),
+    const char *urls = setting_text(root, "Urls", "");
+    return xasprintf("%s/clrlens-spool-%u-%.8s", writable_folder(root), geteuid(),
                      crypto_hex(crypto_sha256(urls, strlen(urls))).text);
 }
 

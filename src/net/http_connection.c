@@ -17,7 +17,8 @@ static void enter(struct http_connection *connection, enum connection_state stat
 static struct http_request *begin_exchange(struct http_connection *connection, struct http_head *head)
 {
     struct exchange *exchange = connection->exchange = NEW(struct exchange);
-    *exchange = (struct exchange){.connection = connection, .head = *head, .peer = xstrdup(connection->peer)};
+    *exchange = (struct exchange){
+        .connection = connection, .loop = connection->loop, .head = *head, .peer = xstrdup(connection->peer)};
     exchange->request = (struct http_request){
         .method = head->method ? head->method : "GET",
         .headers = head->headers,
@@ -39,6 +40,7 @@ static void exchange_destroy(struct exchange *exchange)
     fields_deinit(&request->reply_headers);
     buffer_deinit(&request->body);
     http_head_deinit(&exchange->head);
+    watch_destroy(exchange->late_notice);
     free(exchange->path);
     free(exchange->origin);
     free(exchange->peer);
@@ -54,6 +56,24 @@ void exchange_finish(struct exchange *exchange)
         enter(connection, SENDING);
         link_wake(connection->link);
     }
+}
+
+static void tell_of_leaving(void *context)
+{
+    const struct exchange *exchange = context;
+    if (exchange->observer.left)
+        exchange->observer.left(exchange->observer.context);
+}
+
+void http_request_observe(struct http_request *request, struct http_observer observer)
+{
+    struct exchange *exchange = exchange_of(request);
+    exchange->observer = observer;
+    if (exchange->connection)
+        return;
+    if (!exchange->late_notice)
+        exchange->late_notice = watch_timer(exchange->loop, tell_of_leaving, exchange);
+    watch_schedule(exchange->late_notice, 0);
 }
 
 void http_request_admit(struct http_request *request)
@@ -76,13 +96,14 @@ static void refuse(struct http_connection *connection, int status)
     struct http_request *request =
         connection->exchange ? &connection->exchange->request : begin_exchange(connection, &(struct http_head){0});
     connection->is_last = true;
-    if (status == 413)
+    if (status == 413 && request->route)
         http_reply_problem(request, status, "this route takes a body of at most %zu bytes", request->route->max_body);
     else if (status == 414 || status == 431)
         http_reply_problem(request, status, "a request may have a first line of %d bytes, and %d headers in %d bytes",
                            HTTP_MAX_LINE, HTTP_MAX_HEADERS, HTTP_MAX_HEAD);
     else
-        http_reply_problem(request, status, status == 408 ? "the request came too slowly" : "that is not valid HTTP/1.1");
+        http_reply_problem(request, status,
+                           status == 408 ? "the request came too slowly" : "that is not valid HTTP/1.1");
 }
 
 static void consume(struct link *link, struct cursor rest)
@@ -155,7 +176,8 @@ static void send_rest(struct http_connection *connection)
     struct link *link = connection->link;
     if (connection->file >= 0 && link->out.size < LINK_WINDOW) {
         size_t wanted = MIN_OF(connection->file_size - connection->file_offset, 2 * (size_t)LINK_WINDOW);
-        ssize_t got = pread(connection->file, buffer_reserve(&link->out, wanted), wanted, (off_t)connection->file_offset);
+        ssize_t got =
+            pread(connection->file, buffer_reserve(&link->out, wanted), wanted, (off_t)connection->file_offset);
         link->out.size += (size_t)MAX_OF(got, 0);
         connection->file_offset += (uint64_t)MAX_OF(got, 0);
         if (got <= 0)
@@ -248,6 +270,7 @@ void http_connection_create(struct loop *loop, const struct http_server_options 
 {
     struct http_connection *connection = NEW(struct http_connection);
     *connection = (struct http_connection){
+        .loop = loop,
         .options = options,
         .next = *list,
         .previous = list,
@@ -279,8 +302,8 @@ void http_connection_destroy(struct http_connection *connection)
     if (!exchange)
         return;
     exchange->connection = NULL;
-    if (!is_owned)
+    if (is_owned)
+        tell_of_leaving(exchange);
+    else
         exchange_destroy(exchange);
-    else if (exchange->observer.left)
-        exchange->observer.left(exchange->observer.context);
 }

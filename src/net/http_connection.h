@@ -15,6 +15,7 @@ enum connection_state {
 };
 
 struct http_connection {
+    struct loop *loop;
     const struct http_server_options *options;
     struct http_connection *next, **previous;
     struct link *link;
@@ -37,6 +38,8 @@ struct exchange {
     struct http_head head;
     char *path, *origin, *peer;
     struct http_observer observer;
+    struct loop *loop;
+    struct watch *late_notice; // for an observer who comes after the client has left
     bool wants_room;
 };
 

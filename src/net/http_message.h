@@ -11,7 +11,15 @@ enum { HTTP_NEEDS_MORE = 0, HTTP_PARSED = 1 };
 
 enum http_kind { HTTP_REQUEST, HTTP_RESPONSE };
 
-enum http_body_state { BODY_ENDED, BODY_COUNTED, BODY_UNTIL_CLOSE, BODY_CHUNK_SIZE, BODY_CHUNK, BODY_CHUNK_END, BODY_TRAILER };
+enum http_body_state {
+    BODY_ENDED,
+    BODY_COUNTED,
+    BODY_UNTIL_CLOSE,
+    BODY_CHUNK_SIZE,
+    BODY_CHUNK,
+    BODY_CHUNK_END,
+    BODY_TRAILER
+};
 
 struct http_body {
     enum http_body_state state;

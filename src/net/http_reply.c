@@ -11,11 +11,6 @@
 
 enum { STREAMED = -1 };
 
-void http_request_observe(struct http_request *request, struct http_observer observer)
-{
-    exchange_of(request)->observer = observer;
-}
-
 // RFC 6266: a plain name for old clients, and the true one.
 void http_offer_as_file(struct http_request *request, const char *name)
 {

@@ -1,6 +1,7 @@
 // What a request asks for.
 #include "net/http_connection.h"
 
+#include <assert.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -69,6 +70,7 @@ bool exchange_route(struct exchange *exchange, const struct http_route *routes)
         http_reply_problem(request, 400, "%s", err->message);
         return false;
     }
+    assert(url.path);
 
     SCOPED(buffer) struct buffer allowed = {0};
     for (const struct http_route *route = routes; route->method; route++) {

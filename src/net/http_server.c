@@ -152,9 +152,9 @@ static int listen_on(struct http_server *server, const char *host, uint16_t *por
     *port = ntohs(address.four.sin_port); // which both families keep in the same place
 
     struct listener *listener = NEW(struct listener);
-    *listener = (struct listener){server, fd, identity, watch_readable(server->loop, fd, accept_one, listener),
-                                  watch_timer(server->loop, resume, listener)};
-    fd = -1;
+    *listener = (struct listener){server, file_steal(&fd), identity};
+    listener->readable = watch_readable(server->loop, listener->fd, accept_one, listener);
+    listener->rest = watch_timer(server->loop, resume, listener);
     *array_push(&server->listeners) = listener;
     return 0;
 }

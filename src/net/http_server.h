@@ -79,7 +79,8 @@ const char *http_request_bearer(const struct http_request *request);
 // Which of `types`, which end in NULL, the Accept header likes best: 0 if it is absent, and -1 if it takes none.
 int http_request_prefers(const struct http_request *request, const char *const *types);
 
-// Both calls come from the loop, and may finish the request. Neither comes once it is finished.
+// Both calls come from the loop, and may finish the request. Neither comes once it is finished. `left` comes also
+// if the client went before anyone observed.
 struct http_observer {
     void (*left)(void *context);    // the client has gone, or stalled too long; the request must still be finished
     void (*drained)(void *context); // there is room again, after http_stream_write returned false

@@ -159,7 +159,8 @@ void link_secure(struct link *link, SSL *session)
     link->tls = session;
     link->is_ready = false;
     SSL_set_fd(session, link->fd);
-    SSL_set_mode(session, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+    SSL_set_mode(session,
+                 SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
     link_wake(link);
 }
 

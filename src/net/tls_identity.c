@@ -152,7 +152,8 @@ struct error *tls_identity_make(const char *host, struct tls_identity **out)
         !ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial >> 1 | 1) ||
         !X509_gmtime_adj(X509_getm_notBefore(made), -SECONDS_PER_DAY) ||
         !X509_time_adj_ex(X509_getm_notAfter(made), SELF_MADE_DAYS, 0, NULL) ||
-        !X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC, (const uint8_t *)"clrlens", -1, -1, 0) ||
+        !X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC, (const uint8_t *)"clrlens", -1, -1,
+                                    0) ||
         !X509_set_issuer_name(made, X509_get_subject_name(made)) || !X509_set_pubkey(made, identity->key) ||
         !extend(made, NID_subject_alt_name, buffer_text(&names)) || !extend(made, NID_ext_key_usage, "serverAuth") ||
         !extend(made, NID_basic_constraints, "critical,CA:FALSE") || !X509_sign(made, identity->key, EVP_sha256()))

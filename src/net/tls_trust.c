@@ -22,16 +22,32 @@ struct pins {
     struct digest_text seen, wanted;
 };
 
-static int verify(X509_STORE_CTX *chain, void *unused)
+static bool verify_with_bundle(X509_STORE_CTX *chain, const char *path)
 {
-    (void)unused;
+    X509_STORE *bundle = X509_STORE_new();
+    X509_STORE_CTX *again = X509_STORE_CTX_new();
+    bool holds = false;
+    if (bundle && again && X509_STORE_load_file(bundle, path) &&
+        X509_STORE_CTX_init(again, bundle, X509_STORE_CTX_get0_cert(chain), X509_STORE_CTX_get0_untrusted(chain)) &&
+        X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(again), X509_STORE_CTX_get0_param(chain))) { // the host too
+        holds = X509_verify_cert(again) > 0;
+        X509_STORE_CTX_set_error(chain, X509_STORE_CTX_get_error(again));
+    }
+    X509_STORE_CTX_free(again);
+    X509_STORE_free(bundle);
+    ERR_clear_error();
+    return holds;
+}
+
+static int verify(X509_STORE_CTX *chain, void *bundle_path)
+{
     struct pins *pins = SSL_get_app_data(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
     struct digest digest;
     if (!X509_digest(X509_STORE_CTX_get0_cert(chain), EVP_sha256(), digest.bytes, NULL))
         return 0;
     pins->seen = crypto_hex(digest);
     if (!*pins->wanted.text)
-        return X509_verify_cert(chain) > 0;
+        return X509_verify_cert(chain) > 0 || (bundle_path && verify_with_bundle(chain, bundle_path));
     if (text_equal(pins->seen.text, pins->wanted.text))
         return 1;
     X509_STORE_CTX_set_error(chain, X509_V_ERR_APPLICATION_VERIFICATION);
@@ -53,8 +69,8 @@ static struct error *take_pin(const char *text, struct digest_text *out)
     return NULL;
 }
 
-// A hashed folder is read a certificate at a time, where a bundle costs a megabyte or two. So it is taken if it is
-// there.
+// A hashed folder is read a certificate at a time, where a bundle costs megabytes. So the bundle waits for a chain that
+// the folder does not know.
 static void trust_system(SSL_CTX *context)
 {
     static const char *const bundles[] = {
@@ -64,17 +80,11 @@ static void trust_system(SSL_CTX *context)
         "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
         "/etc/ssl/cert.pem",
     };
-    const char *file = getenv("SSL_CERT_FILE"), *folder = getenv("SSL_CERT_DIR");
-    if (file && *file)
-        SSL_CTX_load_verify_file(context, file);
-    if (folder && *folder)
-        SSL_CTX_load_verify_dir(context, folder);
-    else if (access("/etc/ssl/certs/4042bcee.0", R_OK) == 0) // ISRG Root X1, which every hashed folder has
-        SSL_CTX_load_verify_dir(context, "/etc/ssl/certs");
-    else
-        for (size_t i = 0; i < COUNT_OF(bundles) && !SSL_CTX_load_verify_file(context, bundles[i]); i++)
-            continue;
-    ERR_clear_error();
+    const char *bundle = getenv("SSL_CERT_FILE"), *folder = getenv("SSL_CERT_DIR");
+    for (size_t i = 0; i < COUNT_OF(bundles) && (!bundle || !*bundle); i++)
+        bundle = access(bundles[i], R_OK) == 0 ? bundles[i] : NULL;
+    SSL_CTX_load_verify_dir(context, folder && *folder ? folder : "/etc/ssl/certs");
+    SSL_CTX_set_cert_verify_callback(context, verify, (void *)bundle);
 }
 
 struct error *tls_trust_create(const char *ca_path, const char *pin, struct tls_trust **out)

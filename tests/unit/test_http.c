@@ -70,6 +70,11 @@ static void hold(void *context, struct http_request *request)
     http_request_observe(request, (struct http_observer){leave, pour, site});
 }
 
+static void park(void *context, struct http_request *request)
+{
+    ((struct site *)context)->held = request;
+}
+
 static void stream(void *context, struct http_request *request)
 {
     hold(context, request);
@@ -103,9 +108,16 @@ static void admit(void *context, struct http_request *request)
 static void site_init(struct site *site, struct http_limits limits)
 {
     static const struct http_route routes[] = {
-        {"GET", "/echo/{id}", echo},   {"POST", "/echo", echo, 10},       {"POST", "/guarded", echo, 1 << 20, 1},
-        {"GET", "/flaky", fail_twice}, {"GET", "/stream", stream},        {"GET", "/hold", hold},
-        {"GET", "/half", break_off},   {"GET", "/program", send_program}, {0},
+        {"GET", "/echo/{id}", echo},
+        {"POST", "/echo", echo, 10},
+        {"POST", "/guarded", echo, 1 << 20, 1},
+        {"GET", "/flaky", fail_twice},
+        {"GET", "/stream", stream},
+        {"GET", "/hold", hold},
+        {"GET", "/park", park},
+        {"GET", "/half", break_off},
+        {"GET", "/program", send_program},
+        {0},
     };
     *site = (struct site){0};
     assert_succeeds(loop_create(&site->loop));
@@ -260,7 +272,13 @@ TEST(idle_connections_give_way_and_busy_ones_do_not)
     assert_int_equal(site.departures, 0);
     close(busy);
     RUN_UNTIL(&site, site.departures);
-    assert_answers(&site, "GET /echo/1 HTTP/1.0\r\n\r\n", "[1|]");
+
+    // An observer who comes late still hears that the client has left.
+    int impatient = call_with(&site, "GET /park" HEAD "\r\n");
+    shutdown(impatient, SHUT_WR);
+    free(all_of(&site, impatient));
+    hold(&site, site.held);
+    RUN_UNTIL(&site, site.departures == 2);
 }
 
 static char *failure_of(struct site *site, const char *origin, const char *path, struct http_call_options options,

@@ -14,6 +14,7 @@ import tempfile
 import urllib.error
 import urllib.parse
 import urllib.request
+from pathlib import Path
 
 from support import machine
 
@@ -77,8 +78,8 @@ class SeaweedFs(_Store):
 
     def _command(self, folder):
         credentials = [{"accessKey": self.KEY_ID, "secretKey": self.SECRET}]
-        with open(f"{folder}/s3.json", "w") as file:
-            json.dump({"identities": [{"name": "test", "credentials": credentials, "actions": ["Admin"]}]}, file)
+        identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
+        Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
         names = ("filer.port", "filer.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc")
         return [
             *(machine.installed("seaweedfs"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
@@ -93,6 +94,12 @@ class SeaweedFs(_Store):
             *(f"-s3.localSocket={folder}/s3.sock", f"-filer.localSocket={folder}/filer.sock"),
             *(f"-{name}={port}" for name, port in zip((*names, "s3.port.grpc"), self._ports, strict=True)),
         ]
+
+    def stop(self):
+        super().stop()
+        for port in self._ports:  # it makes these whatever TMPDIR says
+            for leftover in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                leftover.unlink()
 
     def settings(self, bucket, **more):
         """A provider's section of the monitor's Egress:S3Storage."""

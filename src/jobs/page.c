@@ -189,7 +189,10 @@ static struct error *make_bundle(const struct page_request *request, struct buff
         TRY(add_file(&page, request->paths.items[i]));
     if (page.first_trace)
         TRY(add_traces(&page));
-    put_bundle(&page, page.app ? page.app : request->paths.count ? text_basename(request->paths.items[0]) : "Findings",
+    put_bundle(&page,
+               page.app               ? page.app
+               : request->paths.count ? text_basename(request->paths.items[0])
+                                      : "Findings",
                out);
     if (request->exit_code)
         *request->exit_code = page.exit_code;

@@ -5,5 +5,5 @@
 #include "decode/recording.h"
 
 // Adds `key` and its object. `recording` names the threads, and may be NULL. The viewer divides by `denominator`.
-void page_put_profile(struct json *json, const char *key, const struct profile *profile, struct page_clock clock,
+void page_put_profile(struct json *json, const char *key, const struct profile *whole, struct page_clock clock,
                       const struct recording *recording, double denominator);

@@ -14,7 +14,7 @@ enum { BUNDLE_ROWS = 5000 }; // of one table
 void bundle_open(struct json *json, const char *title);
 
 enum bundle_tables {
-    BUNDLE_TITLED_TABLES,   // as in text
+    BUNDLE_TITLED_TABLES,  // as in text
     BUNDLE_BESIDE_PROFILE, // those but for `methods`, which the viewer sums up itself
     BUNDLE_ALL_TABLES,
 };

@@ -216,7 +216,7 @@ def test_colours_tell_the_users_code_from_the_frameworks(browser, shop):
     assert browser.each(frame("Shop.Checkout.DiscountPercent") + ".user")
     assert browser.each(frame("System.Threading.Thread.StartCallback") + ".framework")
     browser.click("button", "My code")
-    assert 100 == width(browser, "Shop.Checkout.PlaceOrder")
+    assert width(browser, "Shop.Checkout.PlaceOrder") == 100
     assert not browser.each(frame("System.Threading.Thread.StartCallback"))
 
 

@@ -3,9 +3,9 @@
 #include "analysis/stack_view.h"
 
 static const struct view *const everything[] = {
-    &cpu_view,      &wall_view,       &alloc_view,  &contention_view, &waits_view, &exceptions_view,
-    &requests_view, &database_view,   &gc_view,     &memory_view,     &jit_view,   &threadpool_view,
-    &counters_view, &events_view, NULL,
+    &cpu_view,        &wall_view,       &alloc_view,    &contention_view, &waits_view,
+    &exceptions_view, &requests_view,   &database_view, &gc_view,         &memory_view,
+    &jit_view,        &threadpool_view, &counters_view, &events_view,     NULL,
 };
 
 static void add_panel(struct trace_page *page, const struct view *view)

@@ -70,7 +70,8 @@ static void on_event(void *context, const struct event *event)
 static void add_reading(void *context, const struct reading *reading)
 {
     struct tracks *tracks = context;
-    if (reading->lacks_value || !isfinite(reading->value) || !selection_holds(&tracks->trace->selection, reading->time_ns))
+    if (reading->lacks_value || !isfinite(reading->value) ||
+        !selection_holds(&tracks->trace->selection, reading->time_ns))
         return;
     SCOPED(buffer) struct buffer name = {0};
     buffer_printf(&name, "%s: ", reading->provider);

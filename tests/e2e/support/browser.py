@@ -15,7 +15,16 @@ FLAGS = (
     " --disable-sync --disable-extensions --disable-dev-shm-usage --no-proxy-server --hide-scrollbars"
     " --remote-debugging-pipe"
 )
-KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+KEY_CODES = {
+    "Backspace": 8,
+    "Tab": 9,
+    "Enter": 13,
+    "Escape": 27,
+    "ArrowLeft": 37,
+    "ArrowUp": 38,
+    "ArrowRight": 39,
+    "ArrowDown": 40,
+}
 
 
 class Browser:
@@ -80,14 +89,18 @@ class Browser:
     def call(self, method, **params):
         self._calls += 1
         session = {"sessionId": self._session} if self._session else {}
-        self.process.stdin.write(json.dumps({"id": self._calls, "method": method, "params": params, **session}).encode() + b"\0")
+        self.process.stdin.write(
+            json.dumps({"id": self._calls, "method": method, "params": params, **session}).encode() + b"\0"
+        )
         while (message := self._receive()).get("id") != self._calls:
             pass
         assert "error" not in message, message
         return message["result"]
 
     def resize(self, width, height, scale=1):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale, mobile=False)
+        self.call(
+            "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale, mobile=False
+        )
 
     def open(self, url, ready="main h1"):
         for address in ("about:blank", url):
@@ -115,7 +128,8 @@ class Browser:
     def _place(self, selector, text, across):
         self.wait_for(selector)
         return self.evaluate(f"""{{
-            const e = [...document.querySelectorAll({json.dumps(selector)})].find(e => e.textContent.includes({json.dumps(text)}));
+            const all = [...document.querySelectorAll({json.dumps(selector)})];
+            const e = all.find(e => e.textContent.includes({json.dumps(text)}));
             e.scrollIntoView({{block: "center"}});
             const box = e.getBoundingClientRect();
             ({{x: box.left + {across} * box.width, y: box.top + box.height / 2}})
@@ -143,7 +157,12 @@ class Browser:
         """Each key is a character, or a name in KEY_CODES."""
         for key in keys:
             event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0), "modifiers": 8 * shift}
-            self.call("Input.dispatchKeyEvent", type="keyDown", text={"Enter": "\r"}.get(key, key if len(key) == 1 else ""), **event)
+            self.call(
+                "Input.dispatchKeyEvent",
+                type="keyDown",
+                text={"Enter": "\r"}.get(key, key if len(key) == 1 else ""),
+                **event,
+            )
             self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 
     def type(self, text):

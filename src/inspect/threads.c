@@ -64,6 +64,20 @@ void clr_name_frame(struct clr *clr, struct stack_frame *frame, struct process_s
     frame->runtime_frame_name = frame->runtime_frame_name ? frame->runtime_frame_name : "";
 }
 
+// .NET Core 3.1 tells the method of a HelperMethodFrame, such as Monitor.ReliableEnter, only by name and to a stack
+// walk.
+static const char *name_helper_frame(struct dac *dac, uint64_t walk, struct process_state *state)
+{
+    SCOPED(buffer) struct buffer name = {0};
+    uint64_t frame = DAC_CALL(dac, walk, WALK_FRAME, dac_out(dac, 0, 8)) ? dac_fetch_word(dac, 0) : 0;
+    uint64_t method = DAC_CALL(dac, frame, FRAME_METHOD, dac_out(dac, 0, 8)) ? dac_fetch_word(dac, 0) : 0;
+    if (DAC_CALL(dac, method, INSTANCE_NAME, 0, DAC_TEXT_UNITS, 0, dac_out(dac, 0, 2)))
+        dac_fetch_text(dac, &name);
+    dac_release(dac, method);
+    dac_release(dac, frame);
+    return interner_text(&state->names, interner_add_text(&state->names, buffer_text(&name)));
+}
+
 static bool read_frame(struct clr *clr, uint64_t walk, struct process_state *state, struct stack_frame *out)
 {
     struct dac *dac = clr->dac;
@@ -86,6 +100,8 @@ static bool read_frame(struct clr *clr, uint64_t walk, struct process_state *sta
         *map_at(&clr->known.code, out->instruction_pointer) = out->method_desc;
     }
     clr_name_frame(clr, out, state);
+    if (!out->method_desc && text_starts_with(out->runtime_frame_name, "HelperMethodFrame"))
+        out->raw_name = name_helper_frame(dac, walk, state);
     return true;
 }
 

@@ -64,13 +64,13 @@ static void print_frame(struct shell *shell, const struct clr_root *root)
 {
     const struct stack_frame *frame = frame_of(shell, root);
     SCOPED(buffer) struct buffer line = {0};
-    buffer_printf(&line, "    %" PRIx64, frame ? frame->stack_pointer : root->stack_pointer);
+    buffer_printf(&line, "    %" PRIx64, root->runtime_frame ? root->runtime_frame : root->stack_pointer);
     uint64_t instruction = frame ? frame->instruction_pointer : root->instruction_pointer;
     if (instruction)
         buffer_printf(&line, " %" PRIx64, instruction);
     if (frame && frame->runtime_frame)
         buffer_printf(&line, " [%s] ", frame->runtime_frame_name);
-    if (frame && *frame->raw_name) {
+    if (frame && frame->method_desc) {
         buffer_printf(&line, frame->runtime_frame ? " (%s)" : " %s", frame->raw_name);
         frames_put_source(shell, frame, true, &line);
     }

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "sos/command.h"
 
 enum { INDENT = 5, USUAL_THREADS = 4 };
@@ -93,9 +94,13 @@ static struct stack read_stack(const struct process_thread *thread, bool with_ru
     struct stack stack = {thread->os_id, ARENA_NEW(arena, const char *, thread->frame_count + 1)};
     for (size_t i = thread->frame_count; i-- > 0;) {
         const struct stack_frame *frame = &thread->frames[i];
-        if (frame->runtime_frame ? with_runtime : *frame->raw_name)
-            stack.names[stack.depth++] =
-                frame->runtime_frame ? arena_printf(arena, "[%s]", frame->runtime_frame_name) : frame->raw_name;
+        // Before .NET 10, only a frame of the runtime's tells that a thread is in Monitor.Enter or Thread.Sleep.
+        bool is_repeated =
+            frame->runtime_frame && stack.depth && text_equal(stack.names[stack.depth - 1], frame->raw_name);
+        if (frame->runtime_frame && with_runtime)
+            stack.names[stack.depth++] = arena_printf(arena, "[%s] %s", frame->runtime_frame_name, frame->raw_name);
+        else if (*frame->raw_name && !is_repeated)
+            stack.names[stack.depth++] = frame->raw_name;
     }
     return stack;
 }

@@ -108,9 +108,10 @@ def follow_the_recipe(dump, oracle):
         line for thread in theirs["threads"] for line in (f"setthread {indexes[thread['os_id']]}", "clrstack -n")
     ]
     stacks = analyze(*commands).split("OS Thread Id: ")[1:]
-    assert [re.findall(r"^[0-9A-F]{16} [0-9A-F]{16} ([^[].*)$", stack, re.M) for stack in stacks] == [
-        list(filter(None, thread["frames"])) for thread in theirs["threads"]
-    ]
+    for stack, thread in zip(stacks, theirs["threads"], strict=True):
+        frames = re.findall(r"^[0-9A-F]{16} [0-9A-F]{16} ([^[].*)$", stack, re.M)
+        for frame, expected in zip(frames, filter(None, thread["frames"]), strict=True):
+            assert frame == expected or expected.endswith("!Unknown")  # ClrMD, in a Heap dump before .NET 8
 
     locks = analyze("syncblk", "dumpheap -thinlock")
     owners = re.findall(r" [0-9A-F]{16} (\w+) +\d+   (\w{16}) ", locks)
@@ -153,10 +154,11 @@ def test_the_lines_are_those_of_dotnet_dump(dump_of, microsoft, runtime, gc):
     dump = dump_of(runtime, gc)
     table = re.search(r"^(\w+) ", dump("dumpheap -stat -type Fixture.WreckGarbage").split("\n")[2])[1]
     held = [dump.address(f"Fixture.Wreck{name}") for name in ("Local", "Ledger")]
+    lines = "-n" if runtime == "3.1" else ""  # where SOS is a statement off in a handler
     commands = [
         *("dumpheap -stat", f"dumpheap -mt {table}", "dumpheap -stat -bycount -min 100 -max 5000"),
         *(f"gcroot {address}" for address in held),
-        *("threads", "clrstack -all", dump.on("Debit"), "threads", "clrstack", "clrstack -a"),
+        *("threads", f"clrstack -all {lines}", dump.on("Debit"), "threads", "clrstack", "clrstack -a"),
         *(f"objsize -stat {dump.address('Fixture.WreckSample')}", "dumpheap -thinlock", "syncblk"),
     ]
     words = [word for command in (*commands, "exit") for word in ("-c", command)]
@@ -252,7 +254,7 @@ def test_threads_and_their_work_are_shown(dump):
 
     merged = dump("pstacks")
     assert re.search(rf"~~~~ {planted['threads']['Audit']['os_id']:x}\n(.*Monitor.*\n)+ +1 Fixture.Wreck.Audit", merged)
-    assert re.search(r"^    5 System.Threading.Thread", merged, re.M)
+    assert dump.runtime != machine.NEWEST or "\n    5 System.Threading.Thread.StartCallback()\n" in merged
 
     awaits = r"Task<System.Int32>\n  \S.*<ChargeAsync>.*\n    \S.*<PlaceAsync>.*\n      \S.*<ServeAsync>"
     assert re.search(awaits, dump("dumpasync --type PlaceAsync"))

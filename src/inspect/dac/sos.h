@@ -16,11 +16,11 @@ enum { PROCESS_FLUSH = 3, PROCESS_TASK_BY_OS_ID = 7 };                      // I
 enum { TASK_CREATE_STACK_WALK = 11, TASK_CURRENT_EXCEPTION = 15 };          // IXCLRDataTask
 enum { WALK_CONTEXT = 3, WALK_NEXT = 5, WALK_FRAME = 8, WALK_REQUEST = 9 }; // IXCLRDataStackWalk
 enum { PROCESS_START_METHODS_AT = 27, PROCESS_NEXT_METHOD_AT, PROCESS_END_METHODS_AT };
-enum { FRAME_ARGUMENT_COUNT = 6, FRAME_LOCAL_COUNT = 8 };        // IXCLRDataFrame
-enum { VALUE_SIZE = 5, VALUE_BYTES, VALUE_LOCATION = 29 };       // IXCLRDataValue
-enum { INSTANCE_IL_MAP = 14 };                                   // IXCLRDataMethodInstance
-enum { ENUM_NEXT = 6 };                                          // ISOSHandleEnum, ISOSStackRefEnum
-enum { METADATA_FIND_TYPE = 9, METADATA_FIELD_PROPERTIES = 57 }; // IMetaDataImport
+enum { FRAME_ARGUMENT_COUNT = 6, FRAME_LOCAL_COUNT = 8, FRAME_METHOD = 11 }; // IXCLRDataFrame
+enum { VALUE_SIZE = 5, VALUE_BYTES, VALUE_LOCATION = 29 };                   // IXCLRDataValue
+enum { INSTANCE_NAME = 6, INSTANCE_IL_MAP = 14 };                            // IXCLRDataMethodInstance
+enum { ENUM_NEXT = 6 };                                                      // ISOSHandleEnum, ISOSStackRefEnum
+enum { METADATA_FIND_TYPE = 9, METADATA_FIELD_PROPERTIES = 57 };             // IMetaDataImport
 enum { SOS6_COLLECTIBLE_DATA = 3 };
 enum {
     SOS8_GENERATION_COUNT = 3,

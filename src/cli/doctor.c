@@ -23,7 +23,7 @@ struct doctor_args {
     struct target_args target;
     struct doctor_visit_options visit;
     int format, fail_on;
-    const char *output;
+    const char *output, *sysroot, *dac;
     bool redact;
     struct show_args show;
     struct remote_args remote;
@@ -42,6 +42,12 @@ static const struct option_spec visit_options[] = {
     {"deep", 0, OPTION_FLAG, FIELD(visit.is_deep), NULL,
      "pause the process too, for two heap snapshots and a look at its locks"},
     {"sampler", 0, OPTION_CHOICE, FIELD(visit.sampler), NULL, "as for trace collect", .choices = samplers},
+    {0},
+};
+
+static const struct option_spec dump_options[] = {
+    {"sysroot", 0, OPTION_TEXT, FIELD(sysroot), "DIR", "as for report"},
+    {"dac", 0, OPTION_TEXT, FIELD(dac), "PATH", "as for report"},
     {0},
 };
 
@@ -120,7 +126,11 @@ static struct error *write_page(const struct doctor_request *request, const stru
 {
     AUTO(output) struct output *out = NULL;
     TRY(output_open(path, &out));
-    TRY(page_write(&(struct page_request){request->paths, report, .options.redact = request->redact}, out));
+    TRY(page_write(
+        &(struct page_request){
+            request->paths, report,
+            .options = {.redact = request->redact, .sysroot = request->sysroot, .dac = request->dac}},
+        out));
     return output_commit(out);
 }
 
@@ -211,7 +221,7 @@ static struct error *attend(struct bedside *bedside)
     loop_run(bedside->loop);
     watch_destroy(progress);
     console_progress_end();
-    return doctor_visit_files(bedside->visit).count ? NULL : STEAL(bedside->outcome);
+    return doctor_visit_results(bedside->visit).paths.count ? NULL : STEAL(bedside->outcome);
 }
 
 static struct error *examine_remote(struct doctor_args *args, const char *kept_in, struct invocation *call)
@@ -260,8 +270,9 @@ static struct error *examine_process(struct doctor_args *args, const char *kept_
     SCOPED(bedside) struct bedside bedside = {loop, &args->visit};
     TRY(attend(&bedside));
 
-    struct doctor_request request = {doctor_visit_files(bedside.visit), args->redact, folder.is_scratch,
-                                     doctor_visit_state(bedside.visit)};
+    struct doctor_request request = doctor_visit_results(bedside.visit);
+    request.redact = args->redact;
+    request.is_transient = folder.is_scratch;
     AUTO(report) struct report *report = NULL;
     TRY(doctor_examine(&request, &report));
     doctor_visit_warn(bedside.visit, report);
@@ -290,7 +301,8 @@ static struct error *examine_files(const struct doctor_args *args, const char *k
             return error_hint(error_create(ERROR_INPUT, "the page needs a second reading, and %s is a stream", *path),
                               "save it as a file first");
 
-    struct doctor_request request = {{call->operands.items, call->operands.count}, args->redact};
+    struct doctor_request request = {
+        {call->operands.items, call->operands.count}, args->redact, .sysroot = args->sysroot, .dac = args->dac};
     AUTO(report) struct report *report = NULL;
     SCOPED(folder) struct folder folder = {0};
     TRY(doctor_examine(&request, &report));
@@ -321,6 +333,8 @@ static struct error *run(void *arguments, struct invocation *call)
     TRY(target_args_resolve(&args->target, call, &args->visit.target));
     if (names_files(&call->operands))
         return examine_files(args, kept_in, call);
+    if (args->sysroot || args->dac)
+        return error_create(ERROR_INPUT, "--sysroot and --dac are for a dump");
     if (call->operands.count)
         TRY(target_take_operand(call->operands.items[0], &args->visit.target));
     return examine_process(args, kept_in, call);
@@ -342,6 +356,7 @@ const struct command doctor_command = {
                                             REMOTE_GROUPS(FIELD(remote)),
                                             {"Launching", target_launch_options, FIELD(target)},
                                             {"The visit", visit_options},
+                                            {"For a dump", dump_options},
                                             {"Output", output_options},
                                             {0}},
     .details = "  clrlens doctor Orders.Api\n"

@@ -7,7 +7,7 @@
 
 #define MEAN_SAMPLING_DISTANCE 102400.0
 
-enum { HEAP_LARGE = 1, HEAP_PINNED = 2, SIZABLE_BYTES = 1024 };
+enum { HEAP_LARGE = 1, HEAP_PINNED = 2 };
 
 struct allocations {
     struct trace *trace;
@@ -26,6 +26,11 @@ static uint32_t label_for(struct allocations *allocations, struct utf16 name)
         *label = interner_add_text(allocations->sink.labels, text.size ? buffer_text(&text) : "[unnamed type]");
     }
     return *label;
+}
+
+static uint32_t magnitude_of(double size)
+{
+    return size < 256 ? 0 : (uint32_t)MIN_OF(ilogb(size) - 7, ALLOCATION_MAGNITUDES - 1);
 }
 
 static void on_allocation(void *context, const struct event *event)
@@ -59,7 +64,7 @@ static void on_allocation(void *context, const struct event *event)
         .stack = trace_stack(allocations->trace, event),
         .label = label_for(allocations, type),
         .kind = (heap == HEAP_LARGE ? ALLOCATION_LARGE : 0) | (heap == HEAP_PINNED ? ALLOCATION_PINNED : 0) |
-                (is_random ? ALLOCATION_RANDOM : 0) | (size >= SIZABLE_BYTES ? ALLOCATION_SIZABLE : 0),
+                (is_random ? ALLOCATION_RANDOM : 0) | magnitude_of(size) << ALLOCATION_MAGNITUDE_SHIFT,
         .thread = event->thread,
         .time_ns = event->time_ns,
         .weight = bytes,

@@ -2,28 +2,37 @@
 
 #include "analysis/chart/intake.h"
 #include "base/text.h"
-#include "jobs/analyse.h"
+#include "inspect/graph.h"
+#include "jobs/inspection.h"
+
+// A heap, and the analysis that owns it.
+struct snapshot {
+    struct analysis *analysis;
+    struct heap_view *view;
+};
 
 struct examination {
     const struct doctor_request *request;
     struct chart *chart;
-    struct report *notes;        // the warnings about the files
-    struct analysis *first_heap; // which later ones are compared with
+    struct report *notes;  // the warnings about the files
+    struct snapshot first; // which later ones are compared with
+    int64_t paused_ns;
 };
+
+static const struct view_options everything = {.row_limit = SIZE_MAX};
+
+static void snapshot_deinit(struct snapshot *snapshot)
+{
+    if (snapshot->view)
+        heap_view_destroy(snapshot->view);
+    analysis_destroy(snapshot->analysis);
+}
 
 static void examination_deinit(struct examination *examination)
 {
     chart_destroy(examination->chart);
     report_destroy(examination->notes);
-    analysis_destroy(examination->first_heap);
-}
-
-static void take_heap(struct examination *examination, struct analysis **analysis, const char *path)
-{
-    const struct analysis *first = examination->first_heap;
-    chart_take_heap(examination->chart, first ? first->state : NULL, (*analysis)->state, (*analysis)->report, path);
-    if (!first)
-        examination->first_heap = STEAL(*analysis);
+    snapshot_deinit(&examination->first);
 }
 
 static void take_warnings(struct examination *examination, const struct report *report, const char *name)
@@ -34,28 +43,58 @@ static void take_warnings(struct examination *examination, const struct report *
                     warning->message);
 }
 
+// A dump may lack its heap, and then has its threads to offer.
+static void take_heap(struct examination *examination, struct snapshot *snapshot, const char *path)
+{
+    struct analysis *analysis = snapshot->analysis;
+    if (analysis->clr) {
+        chart_take_state(examination->chart, analysis->process, path);
+        AUTO(error) struct error *no_heap = clr_graph(analysis->clr, &analysis->heap);
+        if (no_heap) {
+            report_warn(examination->notes, "no-heap", "%s", no_heap->message);
+            return;
+        }
+    }
+    snapshot->view = heap_view_create(analysis->heap, &everything);
+    chart_take_heap(examination->chart, examination->first.view, snapshot->view, path);
+    if (!examination->first.view) {
+        examination->first = *snapshot;
+        *snapshot = (struct snapshot){0};
+    }
+}
+
+static const struct view *intake_for(enum format format, enum input_kind kind)
+{
+    if (format == FORMAT_CORE)
+        return &chart_state_view;
+    return kind == INPUT_TRACE ? &chart_trace_view : kind == INPUT_COUNTERS ? &chart_counters_view : &chart_heap_view;
+}
+
 static struct error *take_file(struct examination *examination, const char *path)
 {
-    static const struct view *const intakes[] = {
-        [INPUT_TRACE] = &chart_trace_view, [INPUT_HEAP] = &heap_leaks_view, [INPUT_COUNTERS] = &chart_counters_view};
+    const struct doctor_request *request = examination->request;
     AUTO(input) struct input *input = NULL;
-    AUTO(analysis) struct analysis *analysis = NULL;
+    SCOPED(snapshot) struct snapshot file = {0};
     enum input_kind kind;
+    enum format format;
     TRY(input_open(path, &input));
     TRY(analysis_input_kind(input, &kind));
-    TRY(analysis_run_on(input, (struct name_list){0}, intakes[kind], &(struct view_options){.row_limit = SIZE_MAX},
-                        &analysis));
-    take_warnings(examination, analysis->report, input_name(input));
+    TRY(format_detect(input, &format));
+    struct view_options options = everything;
+    options.sysroot = format == FORMAT_CORE ? request->sysroot : NULL;
+    options.dac = format == FORMAT_CORE ? request->dac : NULL;
+    TRY(analysis_run_on(input, (struct name_list){0}, intake_for(format, kind), &options, &file.analysis));
+    take_warnings(examination, file.analysis->report, input_name(input));
 
     struct chart *chart = examination->chart;
     uint32_t earlier_pid = chart->pid;
-    path = examination->request->is_transient || text_equal(path, "-") ? NULL : path;
+    path = request->is_transient || text_equal(path, "-") ? NULL : path;
     if (kind == INPUT_TRACE)
-        chart_take_trace(chart, analysis->state, path);
+        chart_take_trace(chart, file.analysis->state, path);
     else if (kind == INPUT_COUNTERS)
-        chart_take_counters(chart, analysis->state, path);
+        chart_take_counters(chart, file.analysis->state, path);
     else
-        take_heap(examination, &analysis, path);
+        take_heap(examination, &file, path);
     if (kind == INPUT_TRACE && chart->traces.count > 1 && earlier_pid && earlier_pid != chart->pid)
         report_warn(examination->notes, "several-processes",
                     "the traces are of different processes. Their stacks are taken together, and memory is judged by "
@@ -63,15 +102,36 @@ static struct error *take_file(struct examination *examination, const char *path
     return NULL;
 }
 
+// A heap snapshot names only static fields. The others take a copy of the heap, so only a leak is worth them.
+static void name_fields(struct examination *examination)
+{
+    const struct holding *growing = &examination->chart->heap.growing;
+    if (!examination->request->pausable_pid || !growing->lacks_field || growing->bytes < HEAP_LEAKED_BYTES)
+        return;
+    AUTO(analysis) struct analysis *analysis = NULL;
+    AUTO(error)
+    struct error *err = inspection_of_process(&(struct target_spec){examination->request->pausable_pid},
+                                              &chart_heap_view, &everything, &(struct messenger){0}, &analysis);
+    AUTO_FREE char *problem = err ? error_describe(err) : NULL;
+    if (err) {
+        report_warn(examination->notes, "no-fields", "the fields of objects cannot be named: %s", problem);
+        return;
+    }
+    examination->paused_ns += clr_facts(analysis->clr)->pause_ns;
+    chart_take_fields(examination->chart, analysis->state);
+}
+
 static struct error *examination_init(struct examination *examination, const struct doctor_request *request)
 {
-    *examination = (struct examination){request, chart_create(), report_create("notes", NULL)};
+    *examination =
+        (struct examination){request, chart_create(), report_create("notes", NULL), .paused_ns = request->paused_ns};
     examination->chart->redact = request->redact;
     examination->chart->remote = request->remote;
     for (size_t i = 0; i < request->paths.count; i++)
         TRY(take_file(examination, request->paths.items[i]));
     if (request->state)
         chart_take_state(examination->chart, request->state, NULL);
+    name_fields(examination);
     chart_finish(examination->chart);
     return NULL;
 }
@@ -81,6 +141,8 @@ struct error *doctor_examine(const struct doctor_request *request, struct report
     SCOPED(examination) struct examination examination;
     TRY(examination_init(&examination, request));
     *out = findings_report(examination.chart);
+    report_add_field(*out, "paused_ms", examination.paused_ns ? "Paused for" : NULL, UNIT_MS,
+                     value_ms(examination.paused_ns));
     report_take_warnings(*out, examination.notes);
     return NULL;
 }

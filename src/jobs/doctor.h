@@ -12,6 +12,11 @@ struct doctor_request {
 
     const struct process_state *state; // of the live process, if a deep visit has looked; or NULL
     const char *remote;                // for the commands of findings: `--monitor URL -p PID`, or NULL
+    const char *sysroot, *dac;         // for dumps, as in inspect/clr.h
+
+    // Of a deep visit.
+    int64_t paused_ns; // so far
+    int pausable_pid;  // of the process, if it still runs and may be paused once more, to name a leaking field; or 0
 };
 
 // The report is that of findings_report, with the warnings about the files.

@@ -13,6 +13,8 @@ enum { KEYWORD_TASKS = 0x2 };
 
 // Allocations come by the thousand, and a slow request or query has to begin and end within its recording.
 #define ALLOCATIONS_NS (2 * NS_PER_SECOND)
+#define THREADS_NS (2 * NS_PER_SECOND)
+#define SHORTEST_WAITS_NS (4 * NS_PER_SECOND)
 #define WAITS_NS (10 * NS_PER_SECOND)
 #define BRIEF_NS NS_PER_SECOND
 
@@ -55,12 +57,14 @@ static struct doctor_take plan_allocations(int64_t visit_ns, const char *runtime
 static struct doctor_take plan_waits(unsigned wanted, int64_t visit_ns)
 {
     bool has_threads = wanted & FOLLOW_THREADS, has_requests = wanted & FOLLOW_REQUESTS;
-    int64_t duration_ns = MIN_OF(MAX_OF(visit_ns / 3, 2 * BRIEF_NS), has_requests ? WAITS_NS : 3 * BRIEF_NS);
+    int64_t duration_ns = MIN_OF(MAX_OF(visit_ns / 3, SHORTEST_WAITS_NS), WAITS_NS);
     struct doctor_take take = take_for("waits.nettrace", has_requests ? "following requests" : "sampling every thread",
                                        !has_requests ? CHEAP_PROFILES ",wall"
                                        : has_threads ? CHEAP_PROFILES ",requests,database,wall"
                                                      : CHEAP_PROFILES ",requests,database",
-                                       wanted & FOLLOW_BRIEFLY ? BRIEF_NS : duration_ns);
+                                       wanted & FOLLOW_BRIEFLY ? BRIEF_NS
+                                       : has_requests          ? duration_ns
+                                                               : THREADS_NS);
     if (wanted & FOLLOW_AWAITS)
         take.needs[take.need_count++] = (struct provider){TASKS_PROVIDER, KEYWORD_TASKS, LEVEL_VERBOSE};
     return take;

@@ -5,6 +5,7 @@
 #include "capture/capture.h"
 #include "capture/own.h"
 #include "capture/thread_dump.h"
+#include "inspect/state.h"
 #include "jobs/doctor.h"
 #include "jobs/doctor_plan.h"
 #include "jobs/heap_file.h"
@@ -215,7 +216,14 @@ static void begin_snapshot(struct doctor_visit *visit, const char *file)
 
 static void look_at_locks(struct doctor_visit *visit)
 {
-    (void)visit;
+    if (!visit->options.is_deep)
+        return;
+    visit->listener.step(visit->listener.context, "looking at its locks");
+    int pid = visit->runtime->process.pid;
+    struct error *err = pid ? clr_look_at_process(pid, &visit->state)
+                            : error_create(ERROR_UNSUPPORTED, "the process is in another pid namespace");
+    visit->paused_ns += visit->state ? visit->state->facts.pause_ns : 0;
+    do_without(visit, "no-locks", error_wrap(err, "its locks cannot be read"));
 }
 
 static struct error *begin_stage(struct doctor_visit *visit)
@@ -293,6 +301,7 @@ void doctor_visit_destroy(struct doctor_visit *visit)
     watch_destroy(visit->enough);
     error_destroy(visit->failure);
     array_deinit(&visit->files);
+    process_state_destroy(visit->state);
     report_destroy(visit->notes);
     arena_deinit(&visit->arena);
     free(visit);
@@ -317,19 +326,18 @@ void doctor_visit_abort(struct doctor_visit *visit)
         capture_abort(visit->taking.capture);
 }
 
-struct name_list doctor_visit_files(const struct doctor_visit *visit)
+struct doctor_request doctor_visit_results(const struct doctor_visit *visit)
 {
-    return (struct name_list){visit->files.items, visit->files.count};
-}
-
-const struct process_state *doctor_visit_state(const struct doctor_visit *visit)
-{
-    return visit->state;
+    bool may_pause =
+        visit->state && !visit->is_stopped && !visit->has_lost_process && !visit->options.target.launch.command;
+    return (struct doctor_request){{visit->files.items, visit->files.count},
+                                   .state = visit->state,
+                                   .paused_ns = visit->paused_ns,
+                                   .pausable_pid = may_pause ? visit->runtime->process.pid : 0};
 }
 
 void doctor_visit_warn(const struct doctor_visit *visit, struct report *report)
 {
-    report_add_field(report, "paused_ms", visit->paused_ns ? "Paused for" : NULL, UNIT_MS, value_ms(visit->paused_ns));
     if (visit->has_lost_process || visit->is_stopped)
         report_warn(report, "cut-short", "%s, so the findings are from what had been gathered",
                     visit->has_lost_process ? "the process ended during the visit" : "the visit was stopped early");

@@ -1,9 +1,8 @@
 // The doctor's visit to a live process: makes the recordings that jobs/doctor_plan.h describes, for jobs/doctor.h to
 // examine. It runs on its caller's loop, which it blocks for as long as it takes to read the first of them.
 #pragma once
-#include "analysis/view.h"
 #include "capture/plan.h"
-#include "model/process_state.h"
+#include "jobs/doctor.h"
 #include "target/target.h"
 
 // Text is borrowed for the visit's life.
@@ -34,11 +33,10 @@ DEFINE_AUTO(doctor_visit)
 void doctor_visit_stop(struct doctor_visit *visit);
 void doctor_visit_abort(struct doctor_visit *visit);
 
-// Once it is done. The visit owns them; the state may be NULL.
-struct name_list doctor_visit_files(const struct doctor_visit *visit);
-const struct process_state *doctor_visit_state(const struct doctor_visit *visit);
+// Once it is done: what there is to examine, which the visit owns.
+struct doctor_request doctor_visit_results(const struct doctor_visit *visit);
 
-// Adds what a reader of the findings should know of the visit: the pauses that it caused, and what it had to leave out.
+// Adds what a reader of the findings should know of the visit: that it was cut short, and what it had to leave out.
 void doctor_visit_warn(const struct doctor_visit *visit, struct report *report);
 
 // Whether a launched command ended by itself, and how.

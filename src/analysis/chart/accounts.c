@@ -1,8 +1,10 @@
 #include "analysis/chart/accounts.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "decode/layouts.h"
 #include "decode/memory_samples.h"
+#include "decode/runtime_threads.h"
 #include "model/payload.h"
 
 // A total that only grows.
@@ -120,7 +122,7 @@ struct trace_accounts *trace_accounts_listen(struct trace *trace, struct reading
     return accounts;
 }
 
-void trace_accounts_enter(const struct trace_accounts *accounts, struct chart *chart)
+void trace_accounts_enter(const struct trace_accounts *accounts, bool is_burdened, struct chart *chart)
 {
     chart->has_accounts |= accounts->periods.has_first;
     chart->quota_periods += meter_advance(&accounts->periods);
@@ -128,8 +130,13 @@ void trace_accounts_enter(const struct trace_accounts *accounts, struct chart *c
     chart->throttled_s += meter_advance(&accounts->throttled) / 1e9;
     array_each (thread, &accounts->threads) {
         const char *name = recording_thread_name(&accounts->trace->recording, thread->id);
-        chart->running_s += meter_advance(&thread->running) / 1e9;
-        chart->queued_s += meter_advance(&thread->queued) / 1e9;
+        struct scheduling *times = &chart->scheduling[is_burdened];
+        if (runtime_thread_role(name) == THREAD_JIT || (name && text_equal(name, ".NET EventPipe"))) {
+            times->helping_s += meter_advance(&thread->running) / 1e9;
+        } else {
+            times->running_s += meter_advance(&thread->running) / 1e9;
+            times->queued_s += meter_advance(&thread->queued) / 1e9;
+        }
         *map_at(&chart->thread_cpu_ns, thread->id) += thread->running.last - thread->running.first;
         *map_at(&chart->thread_names, thread->id) = interner_add_text(&chart->text, name ? name : "");
     }

@@ -8,4 +8,4 @@ struct trace_accounts;
 struct trace_accounts *trace_accounts_listen(struct trace *trace, struct readings *readings);
 
 // After the trace has finished.
-void trace_accounts_enter(const struct trace_accounts *accounts, struct chart *chart);
+void trace_accounts_enter(const struct trace_accounts *accounts, bool is_burdened, struct chart *chart);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/chart/hidden_waits.h"
 #include "analysis/naming.h"
 #include "base/text.h"
 #include "model/framework.h"
@@ -100,6 +101,7 @@ void chart_finish(struct chart *chart)
 {
     for (int figure = 0; figure < FIGURES; figure++)
         course_sort(&chart->figures[figure]);
+    chart_reveal_waits(chart);
     find_sites(chart);
 }
 
@@ -118,10 +120,17 @@ double chart_in_threads(const struct chart *chart, enum evidence kind, double we
     return chart_has(chart, kind) ? weight_ms / 1000 / chart->evidence[kind].seconds : NAN;
 }
 
+static const struct scheduling *scheduling_of(const struct chart *chart)
+{
+    return &chart->scheduling[chart->scheduling[0].running_s == 0];
+}
+
 double chart_cores(const struct chart *chart)
 {
+    const struct scheduling *times = scheduling_of(chart);
     if (chart->figures[FIGURE_CPU].count)
-        return chart_mean(chart, FIGURE_CPU);
+        return chart_mean(chart, FIGURE_CPU) *
+               (times->helping_s > 0 ? times->running_s / (times->running_s + times->helping_s) : 1);
     if (chart->figures[FIGURE_CPU_PERCENT].count && chart->processors)
         return chart_mean(chart, FIGURE_CPU_PERCENT) / 100 * chart->processors;
     return chart_rate(chart, EVIDENCE_CPU) / 1000;
@@ -129,7 +138,8 @@ double chart_cores(const struct chart *chart)
 
 double chart_stretch(const struct chart *chart)
 {
-    return chart->running_s > 0 ? fmin(1 + chart->queued_s / chart->running_s, GREATEST_STRETCH) : 1;
+    const struct scheduling *times = scheduling_of(chart);
+    return times->running_s > 0 ? fmin(1 + times->queued_s / times->running_s, GREATEST_STRETCH) : 1;
 }
 
 static bool is_held_back(const struct chart *chart)

@@ -85,12 +85,16 @@ struct holding {
     const char *holder; // the field at fault; NULL if there are none
     const char *path, *type;
     double bytes, count;
+    bool lacks_field; // the holder is an object, and the snapshot does not name its fields
 };
+
+// Between snapshots, on one path. The pools and caches of a steady process move by less.
+#define HEAP_LEAKED_BYTES (512.0 * 1024)
 
 struct heap_facts {
     size_t snapshots;
     const char *first_path, *last_path;
-    double first_bytes, bytes, objects, seconds;
+    double first_bytes, bytes, seconds;
     struct holding largest, growing; // the second is by how much
 };
 
@@ -107,6 +111,11 @@ struct wanted_lock {
     size_t waiters;
 };
 
+struct scheduling {
+    double running_s, queued_s; // of the app's threads: on a core, and waiting for one
+    double helping_s;           // on a core, of those that recompile in the background and that send us events
+};
+
 struct chart {
     const char *app, *runtime; // or NULL
     unsigned version;          // the major one, or 0
@@ -121,13 +130,13 @@ struct chart {
 
     struct clues evidence[EVIDENCE_KINDS];
     enum cpu_source cpu_source;
-    bool is_cpu_burdened;
+    bool is_cpu_second_best; // better samples will take its place
     struct course figures[FIGURES];
     const char *counters_path;
 
     // The kernel's accounts. Throttling is of the cgroup.
     bool has_accounts;
-    double running_s, queued_s; // of all threads: on a core, and waiting for one
+    struct scheduling scheduling[2]; // of the recordings without costly events, and of those with them
     double quota_periods, throttled_periods, throttled_s;
     struct map thread_cpu_ns; // within the recordings
     struct map thread_names;  // ids in `text`
@@ -187,6 +196,7 @@ enum evidence chart_threads(const struct chart *chart);
 // How many threads a weight of time amounts to, on average.
 double chart_in_threads(const struct chart *chart, enum evidence kind, double weight_ms);
 
+// Without the background JIT and our own sessions, where the accounts tell them apart.
 double chart_cores(const struct chart *chart);
 
 // By how much waiting for a core has stretched the process's work: 1 on a machine with cores to spare.

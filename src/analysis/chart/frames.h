@@ -1,6 +1,7 @@
 // The framework's frames by which several rules know what a thread is doing. All are for chart_mark.
 #pragma once
 #include "analysis/chart/blame.h"
+#include "analysis/chart/hidden_waits.h"
 
 #define FRAMES_OF_POOL                                                                                         \
     NAMES("System.Threading.ThreadPoolWorkQueue.Dispatch", "System.Threading.PortableThreadPool.WorkerThread", \
@@ -9,7 +10,7 @@
 #define FRAMES_OF_LOCKS                                                                                \
     NAMES("System.Threading.Monitor.Enter", "System.Threading.Monitor.ReliableEnter",                  \
           "System.Threading.Monitor.TryEnter", "System.Threading.Lock.", "System.Threading.SpinLock.", \
-          "System.Threading.ReaderWriterLock")
+          "System.Threading.ReaderWriterLock", FRAME_OF_HIDDEN_WAIT)
 
 #define FRAMES_OF_TASK_WAITS                                                                              \
     NAMES("System.Threading.Tasks.Task.InternalWait", "System.Threading.Tasks.Task.SpinThenBlockingWait", \
@@ -23,15 +24,10 @@
           "System.ConsolePal.UnixConsoleStream.Read", "System.Net.Sockets.Socket.Accept",                       \
           "System.Net.Sockets.TcpListener.Accept", "System.Net.HttpListener.GetContext")
 
-// The runtime's own work, which the kernel's samples label.
-#define FRAMES_OF_GC NAMES("[GC]")
-#define FRAMES_OF_RUNTIME NAMES("[GC]", "[JIT]", "[libclrjit.so]", "[thread .NET EventPipe]")
-
-static inline bool clue_waits(const struct chart *chart, const struct clue *clue)
-{
-    (void)chart;
-    return clue->is_waiting;
-}
+// CPU time that is not the app's own work: the runtime's, ours, and what no sample has seen.
+#define FRAMES_OF_RUNTIME                                                                                          \
+    NAMES("[GC]", "[JIT]", "[libclrjit.so]", "[thread .NET EventPipe]", "System.Diagnostics.Tracing.CounterGroup", \
+          "[not sampled]")
 
 static inline bool clue_waits_in_users_code(const struct chart *chart, const struct clue *clue)
 {

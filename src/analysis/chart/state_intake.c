@@ -96,3 +96,24 @@ void chart_take_state(struct chart *chart, const struct process_state *state, co
         course_add(&chart->figures[FIGURE_POOL_THREADS], (struct point){.value = state->pool.workers});
     }
 }
+
+static void *start(const struct process_state *state, const struct view_options *options)
+{
+    (void)state, (void)options;
+    return NULL;
+}
+
+static struct report *finish(void *state)
+{
+    (void)state;
+    return report_create("chart", NULL);
+}
+
+const struct view chart_state_view = {
+    "chart",
+    .finish = finish,
+    .reads = INPUT_STATE,
+    .start_on_state = start,
+    .needs = STATE_THREADS,
+    .wishes = STATE_LOCKS | STATE_POOL,
+};

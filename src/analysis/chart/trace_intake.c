@@ -191,23 +191,26 @@ static void enter_named(struct intake *intake, const struct profile *profile, en
     array_each (row, &profile->rows) {
         struct method leaf = method_table_get(&profile->methods, stack_table_node(&profile->stacks, row->stack).frame);
         chart_add_clue(intake->chart, kind,
-                       (struct clue){stacks[row->stack], .thread = profile_facets(profile, row).thread,
-                                     .weight = row->weight, .count = row->count,
-                                     .is_waiting = text_equal(leaf.name, "UNMANAGED_CODE_TIME")});
+                       (struct clue){stacks[row->stack], profile_facets(profile, row).kind,
+                                     .thread = profile_facets(profile, row).thread, .weight = row->weight,
+                                     .count = row->count, .is_waiting = text_equal(leaf.name, "UNMANAGED_CODE_TIME")});
     }
     cover(intake, kind, intake->seconds);
 }
 
-// CPU samples that were taken beside costly events count only where there are no others.
+// The kernel's samples from beside costly events count only where there are no others. The runtime's are too few to
+// spare any.
 static void enter_time(struct intake *intake)
 {
     struct chart *chart = intake->chart;
     struct clues *cpu = &chart->evidence[EVIDENCE_CPU];
-    bool has_cpu = intake->cpu->offered_count || cpu_samples_source(intake->trace) != CPU_FROM_THREAD_SAMPLES;
-    if (has_cpu && chart->is_cpu_burdened && !is_burdened(intake))
+    enum cpu_source source = cpu_samples_source(intake->trace);
+    bool has_cpu = intake->cpu->offered_count || source != CPU_FROM_THREAD_SAMPLES;
+    bool is_second_best = source == CPU_FROM_THREAD_SAMPLES || (source == CPU_FROM_KERNEL && is_burdened(intake));
+    if (has_cpu && chart->is_cpu_second_best && !is_second_best)
         *cpu = (struct clues){cpu->items, 0, cpu->capacity};
-    if (has_cpu && (!chart_has(chart, EVIDENCE_CPU) || chart->is_cpu_burdened == is_burdened(intake))) {
-        chart->is_cpu_burdened = is_burdened(intake);
+    if (has_cpu && (!chart_has(chart, EVIDENCE_CPU) || chart->is_cpu_second_best == is_second_best)) {
+        chart->is_cpu_second_best = is_second_best;
         chart->cpu_source = thread_time_name(intake->cpu, "cpu", true).source;
         enter_named(intake, &intake->cpu->profile, EVIDENCE_CPU);
     }
@@ -261,10 +264,14 @@ static void enter_events(struct intake *intake)
     enter_gathered(intake, namer, EVIDENCE_MOMENT, false);
     enter_gathered(intake, namer, EVIDENCE_ALLOCATIONS,
                    covers(intake, KEYWORD_GC, LEVEL_VERBOSE) || covers(intake, KEYWORD_ALLOCATION_SAMPLING, 0));
-    enter_gathered(intake, namer, EVIDENCE_CONTENTION, has_locks);
+    // Following tasks has code compiled, and makes threads wait for that.
+    bool is_disturbed = follows_tasks(intake, 0);
+    if (!is_disturbed || !chart_has(intake->chart, EVIDENCE_CONTENTION))
+        enter_gathered(intake, namer, EVIDENCE_CONTENTION, has_locks);
+    if (!is_disturbed || !chart_has(intake->chart, EVIDENCE_JIT))
+        enter_gathered(intake, namer, EVIDENCE_JIT, recording_has_profile(&intake->trace->recording, "jit"));
     enter_gathered(intake, namer, EVIDENCE_BLOCKED, has_locks);
     enter_gathered(intake, namer, EVIDENCE_EXCEPTIONS, covers(intake, KEYWORD_EXCEPTION, LEVEL_ERROR));
-    enter_gathered(intake, namer, EVIDENCE_JIT, recording_has_profile(&intake->trace->recording, "jit"));
     enter_gathered(intake, namer, EVIDENCE_AWAITS, follows_tasks(intake, KEYWORD_TASKS));
     enter_collections(intake, namer);
     array_each (change, &intake->pool->all)
@@ -344,6 +351,6 @@ void chart_take_trace(struct chart *chart, void *state, const char *path)
     readings_enter(&intake->readings, (double)trace->header.start_unix_ns / 1e9, is_burdened(intake), chart);
     if (!chart->counters_path && intake->readings.figures[FIGURE_RESIDENT].count)
         chart->counters_path = path;
-    trace_accounts_enter(intake->accounts, chart);
+    trace_accounts_enter(intake->accounts, is_burdened(intake), chart);
     trace_code_enter(intake->code, chart);
 }

@@ -11,7 +11,7 @@
 #define LEAST_BYTES_PER_SECOND (10.0 * MIB)
 // For what blocks more than it computes: the part of a thread that stands in it.
 #define COSTLY_THREADS 0.3
-enum { LEAST_SAMPLES = 10 };
+enum { LEAST_SAMPLES = 10, KILOBYTE_MAGNITUDE = 3 };
 
 static const struct costly {
     const char *what;
@@ -75,16 +75,43 @@ static struct finding *report(struct exam *exam, const struct costly *pattern, e
     return finding;
 }
 
-static bool is_long_string(const struct chart *chart, const struct clue *clue)
+static bool is_string(const struct chart *chart, const struct clue *clue)
 {
     (void)chart;
-    return clue->kind & ALLOCATION_SIZABLE && text_equal(clue->label, "System.String");
+    return text_equal(clue->label, "System.String");
+}
+
+static bool is_long_string(const struct chart *chart, const struct clue *clue)
+{
+    return is_string(chart, clue) && clue->kind >> ALLOCATION_MAGNITUDE_SHIFT >= KILOBYTE_MAGNITUDE;
+}
+
+// The JIT may inline String.Concat. A string that grows piece by piece still shows, by passing through every size.
+static struct blame blame_inlined_concatenation(struct chart *chart)
+{
+    struct sieve inlined = {
+        .without =
+            chart_mark(chart, REACH_BELOW_SITE,
+                       NAMES("System.Text.", "System.IO.", "System.Convert", "System.String.Sub", "System.String.Join",
+                             "System.String.Replace", "System.String.Ctor", "System.Runtime.CompilerServices.Default")),
+        .keeps = is_long_string};
+    struct blame blame = chart_blame(chart, EVIDENCE_ALLOCATIONS, inlined);
+    unsigned magnitudes = 0;
+    inlined.method = blame.method;
+    inlined.keeps = is_string;
+    array_each (clue, &chart->evidence[EVIDENCE_ALLOCATIONS])
+        if (sieve_keeps(&inlined, chart, clue))
+            magnitudes |= 1U << (clue->kind >> ALLOCATION_MAGNITUDE_SHIFT);
+    bool has_three_in_a_row = magnitudes & magnitudes >> 1 & magnitudes >> 2;
+    return has_three_in_a_row ? blame : (struct blame){0};
 }
 
 static bool check_concatenation(struct exam *exam, struct chart *chart)
 {
     const bool *joins = chart_mark(chart, concatenation.reach, concatenation.frames);
     struct blame blame = chart_blame(chart, EVIDENCE_ALLOCATIONS, (struct sieve){joins, .keeps = is_long_string});
+    struct blame inlined = blame_inlined_concatenation(chart);
+    blame = inlined.weight > blame.weight ? inlined : blame;
     double share = share_of(blame.weight, chart->evidence[EVIDENCE_ALLOCATIONS].total);
     double rate = share * chart_allocation_rate(chart);
     if (share < COSTLY_SHARE || blame.count < LEAST_SAMPLES || !(rate >= LEAST_BYTES_PER_SECOND / 10))
@@ -92,26 +119,42 @@ static bool check_concatenation(struct exam *exam, struct chart *chart)
     struct finding *finding =
         report(exam, &concatenation, severity_for(chart_unhindered(chart, rate), LEAST_BYTES_PER_SECOND, INFINITY),
                share, &blame, EVIDENCE_ALLOCATIONS);
-    finding_say(finding, "It makes %s a second of long strings with String.Concat, %s of all that is allocated.",
+    finding_say(finding, "It makes %s a second of ever longer strings, %s of all that is allocated.",
                 say_bytes(rate).text, say_percent(share).text);
     return true;
 }
 
-static bool check_cpu(struct exam *exam, struct chart *chart, const struct costly *pattern, const bool *marks)
+static bool check_cpu(struct exam *exam, struct chart *chart, const struct costly *pattern, const bool *marks,
+                      double least_share)
 {
     const bool *collecting = chart_mark(chart, REACH_ANYWHERE, FRAMES_OF_RUNTIME);
     struct blame blame = chart_blame(chart, EVIDENCE_CPU, (struct sieve){marks, .without = collecting});
     double share =
         share_of(blame.weight, chart_blame(chart, EVIDENCE_CPU, (struct sieve){.without = collecting}).chosen);
     bool is_sure = blame.count >= LEAST_SAMPLES || chart->cpu_source == CPU_FROM_THREAD_SAMPLES;
-    if (share < NOTABLE_SHARE || !is_sure || chart_cores(chart) < LEAST_CORES)
+    if (share < least_share || !is_sure || chart_cores(chart) < LEAST_CORES)
         return false;
-    bool matters = chart_is_busy(chart) || share * chart_cores(chart) >= LEAST_CORES;
-    struct finding *finding = report(exam, pattern, share >= COSTLY_SHARE && matters ? SEVERITY_WARNING : SEVERITY_INFO,
-                                     share, &blame, EVIDENCE_CPU);
+
+    struct finding *finding =
+        report(exam, pattern, severity_for(share, COSTLY_SHARE, INFINITY), share, &blame, EVIDENCE_CPU);
     finding_say(finding, "That takes %s of the CPU time, mostly through %s.",
                 say_percent(share_of(blame.weight, chart->evidence[EVIDENCE_CPU].total)).text,
                 blame.callee ? blame.callee : "inlined code");
+    return true;
+}
+
+// The runtime's samples fall on safe points, and those of allocations where they happen.
+static bool check_bytes(struct exam *exam, struct chart *chart, const struct costly *pattern, const bool *marks)
+{
+    struct blame blame = chart_blame(chart, EVIDENCE_ALLOCATIONS, (struct sieve){marks});
+    double share = share_of(blame.weight, chart->evidence[EVIDENCE_ALLOCATIONS].total);
+    double rate = share * chart_allocation_rate(chart);
+    if (share < 2 * COSTLY_SHARE || blame.count < LEAST_SAMPLES ||
+        !(chart_unhindered(chart, rate) >= LEAST_BYTES_PER_SECOND))
+        return false;
+    struct finding *finding = report(exam, pattern, SEVERITY_WARNING, share / 2, &blame, EVIDENCE_ALLOCATIONS);
+    finding_say(finding, "That allocates %s a second, %s of all, mostly through %s.", say_bytes(rate).text,
+                say_percent(share).text, blame.callee ? blame.callee : "inlined code");
     return true;
 }
 
@@ -122,7 +165,7 @@ static bool check_wall(struct exam *exam, struct chart *chart, const struct cost
     if (!(threads >= COSTLY_THREADS))
         return false;
     struct finding *finding = report(exam, pattern, SEVERITY_WARNING, threads, &blame, EVIDENCE_WALL);
-    finding_say(finding, "On average %s threads stand in it, mostly in %s.", say_number(threads).text,
+    finding_say(finding, "On average it holds up %s, mostly in %s.", say_threads(threads).text,
                 blame.callee ? blame.callee : "inlined code");
     return true;
 }
@@ -144,11 +187,14 @@ static void check(struct exam *exam, struct chart *chart)
     exam_pass(exam, "little time goes on reflection, building regexes, joining strings, file I/O or logging");
     for (const struct costly *pattern = patterns; pattern < patterns + COUNT_OF(patterns); pattern++) {
         const bool *marks = chart_mark(chart, pattern->reach, pattern->frames);
-        if ((pattern->blocks && check_wall(exam, chart, pattern, marks)) || check_cpu(exam, chart, pattern, marks))
+        if ((pattern->blocks && check_wall(exam, chart, pattern, marks)) ||
+            check_cpu(exam, chart, pattern, marks, COSTLY_SHARE) || check_bytes(exam, chart, pattern, marks) ||
+            check_cpu(exam, chart, pattern, marks, NOTABLE_SHARE))
             claim_contention(exam, chart, marks);
     }
     if (!check_concatenation(exam, chart) && !chart_has(chart, EVIDENCE_ALLOCATIONS))
-        check_cpu(exam, chart, &concatenation, chart_mark(chart, concatenation.reach, concatenation.frames));
+        check_cpu(exam, chart, &concatenation, chart_mark(chart, concatenation.reach, concatenation.frames),
+                  COSTLY_SHARE);
 }
 
 // I/O shows in the CPU samples only with the little that it computes.

@@ -69,4 +69,11 @@ static void check(struct exam *exam, struct chart *chart)
     finding->command = command_for_evidence(chart, EVIDENCE_CPU, blame.method);
 }
 
-const struct rule cpu_hotspot_rule = {"cpu-hotspot", "one method takes most of the CPU time", check};
+// The runtime's samples come in rare bursts, and a thread that rests between its work escapes most of them.
+static unsigned ask(struct chart *chart)
+{
+    bool has_few = chart->evidence[EVIDENCE_CPU].samples < 4 * (uint64_t)LEAST_SAMPLES;
+    return chart->cpu_source != CPU_FROM_KERNEL && has_few && chart_cores(chart) >= LEAST_CORES ? FOLLOW_THREADS : 0;
+}
+
+const struct rule cpu_hotspot_rule = {"cpu-hotspot", "one method takes most of the CPU time", check, ask};

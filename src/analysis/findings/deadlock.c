@@ -6,6 +6,8 @@
 
 // No lock that is meant to be released is held for so long.
 #define STUCK_MS 1000.0
+// A thread that is stuck spins for a moment at most.
+#define MOST_CPU_NS (20 * (uint64_t)NS_PER_MS)
 
 #define SYMPTOMS (SYMPTOM(LOCK_CONTENTION) | SYMPTOM(THREADPOOL_STARVATION) | SYMPTOM(WAITING) | SYMPTOM(CPU_HOTSPOT))
 #define ADVICE                                                                                                       \
@@ -64,7 +66,8 @@ static void list_standing(const struct chart *chart, enum evidence kind, const b
 {
     SCOPED(map) struct map movers = {0}, open_sites = {0};
     array_each (clue, &chart->evidence[kind])
-        *map_at(&movers, clue->thread) |= !at_lock[clue->stack];
+        *map_at(&movers, clue->thread) |=
+            !at_lock[clue->stack] || map_get(&chart->thread_cpu_ns, clue->thread) > MOST_CPU_NS;
     array_each (clue, &chart->evidence[kind])
         if (at_lock[clue->stack] && map_get(&movers, clue->thread))
             *map_at(&open_sites, (uintptr_t)chart_site(chart, clue->stack)) = true;
@@ -100,6 +103,10 @@ static bool list_stuck(struct chart *chart, struct stuck_list *out)
     if (1000 * chart->evidence[kind == EVIDENCE_WALL ? kind : EVIDENCE_CONTENTION].seconds >= STUCK_MS)
         list_standing(chart, kind, chart_mark(chart, REACH_CALLEE, FRAMES_OF_LOCKS), out);
     drop_where_waits_end(chart, out);
+    // One thread that stands in native code may be listening for something.
+    if (out->count == 1 && !out->items->owner &&
+        chart_mark(chart, REACH_CALLEE, NAMES(FRAME_OF_HIDDEN_WAIT))[out->items->stack])
+        out->count = 0;
     return false;
 }
 
@@ -125,8 +132,8 @@ static void report_stuck(struct exam *exam, struct chart *chart, const struct st
                                                                : "Threads seem to be deadlocked";
     struct finding *finding = report(exam, list->count > 1 ? SEVERITY_CRITICAL : SEVERITY_WARNING, title,
                                      chart_intern(chart, buffer_text(&sites)));
-    finding_say(finding, "%zu thread%s stood at a lock to the end, and nobody got through.", list->count,
-                list->count > 1 ? "s" : "");
+    finding_say(finding, "%s stood at a lock to the end, and nobody got through.",
+                say_threads((double)list->count).text);
     for (const struct stuck *stuck = list->items; stuck < list->items + MIN_OF(list->count, MOST_TOLD); stuck++)
         finding_say(finding, "In %s, %s waits%s%s.", stuck->site, chart_thread_name(chart, stuck->thread),
                     stuck->owner ? " for " : "", stuck->owner ? chart_thread_name(chart, stuck->owner) : "");

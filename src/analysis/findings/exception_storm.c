@@ -47,7 +47,7 @@ static void check(struct exam *exam, struct chart *chart)
                                         "%s exceptions are thrown each second", say_number(rate).text);
     finding_blame(finding, &blame);
     if (blame.label)
-        finding_say(finding, "%s of them are a %s%s%s%s.", say_percent(share_of(blame.label_weight, blame.chosen)).text,
+        finding_say(finding, "%s of them are %s%s%s%s.", say_percent(share_of(blame.label_weight, blame.chosen)).text,
                     blame.label, blame.message ? " (\"" : "", blame.message ? blame.message : "",
                     blame.message ? "\")" : "");
     else

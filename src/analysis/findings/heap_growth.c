@@ -4,9 +4,6 @@
 // which old garbage looks alive until a full collection has run.
 #include "analysis/findings/rule.h"
 
-// Between snapshots, on one path. Pools and caches of a steady process move by less.
-#define LEAKED_BYTES (512.0 * KIB)
-enum { LEAKED_OBJECTS = 8 };
 // From full collection to full collection.
 #define CONFIRMED_BYTES (4.0 * MIB)
 #define CONFIRMED_SHARE 0.1
@@ -28,8 +25,7 @@ static void check_snapshots(struct exam *exam, struct chart *chart)
     const struct holding *growing = &heap->growing;
     double growth = heap->bytes - heap->first_bytes, rate = share_of(growth, heap->seconds);
     // What has only moved from one holder to another has not grown.
-    if (growing->bytes < LEAKED_BYTES || growing->count < LEAKED_OBJECTS || growth < growing->bytes / 2 ||
-        growth < heap->first_bytes / 100) {
+    if (growing->bytes < HEAP_LEAKED_BYTES || growth < growing->bytes / 2 || growth < heap->first_bytes / 100) {
         exam_pass(exam, "live objects went from %s to %s", say_bytes(heap->first_bytes).text,
                   say_bytes(heap->bytes).text);
         return;
@@ -40,8 +36,10 @@ static void check_snapshots(struct exam *exam, struct chart *chart)
     finding_say(finding, "Live objects went from %s to %s%s%s.", say_bytes(heap->first_bytes).text,
                 say_bytes(heap->bytes).text, heap->seconds > 0 ? " in " : "",
                 heap->seconds > 0 ? say_ms(1000 * heap->seconds).text : "");
-    finding_say(finding, "%s more of %s (%s) hang from %s.", say_number(growing->count).text, growing->type,
-                say_bytes(growing->bytes).text, growing->path);
+    finding_say(finding, "%s of that, in %s more objects, hang from %s.", say_bytes(growing->bytes).text,
+                say_number(fmax(growing->count, 0)).text, growing->path);
+    if (growing->lacks_field)
+        finding_say(finding, "Such snapshots name only static fields; a dump names the others.");
     finding_advise(finding, ADVICE);
     finding->command = heap->first_path && heap->last_path
                            ? command_for_files(chart, "diff", heap->first_path, heap->last_path, "")
@@ -60,8 +58,8 @@ static bool check_snapshot(struct exam *exam, struct chart *chart)
         exam_find(exam, SEVERITY_INFO, largest->bytes / chart->heap.bytes, "%s of the heap piles up in one place",
                   say_percent(largest->bytes / chart->heap.bytes).text);
     finding->culprit = largest->holder;
-    finding_say(finding, "%s of %s (%s) hang from %s. One snapshot cannot tell a cache from a leak.",
-                say_number(largest->count).text, largest->type, say_bytes(largest->bytes).text, largest->path);
+    finding_say(finding, "%s, in %s objects, hang from %s. One snapshot cannot tell a cache from a leak.",
+                say_bytes(largest->bytes).text, say_number(largest->count).text, largest->path);
     finding_advise(finding, "Take another snapshot later, and give the doctor both.");
     finding->command = chart->heap.last_path ? command_for_files(chart, "report", chart->heap.last_path, NULL, "leaks")
                                              : command_for_process(chart, "report", "leaks");

@@ -19,9 +19,17 @@ static bool is_dynamic(const struct chart *chart, const struct clue *clue)
     return clue->kind == COMPILED_DYNAMIC;
 }
 
+// Our own counters have code compiled too.
+static struct blame blame_waits(struct chart *chart)
+{
+    return chart_blame(chart, EVIDENCE_JIT,
+                       (struct sieve){.without = chart_mark(chart, REACH_ANYWHERE,
+                                                            NAMES("System.Diagnostics.Tracing.", MARKER_NO_STACK))});
+}
+
 static void explain(struct finding *finding, struct chart *chart)
 {
-    struct blame all = chart_blame(chart, EVIDENCE_JIT, (struct sieve){0});
+    struct blame all = blame_waits(chart);
     struct blame made = chart_blame(chart, EVIDENCE_JIT, (struct sieve){.keeps = is_dynamic});
     const char *setting = chart_setting_if_off(chart, "ReadyToRun");
     setting = setting ? setting : chart_setting_if_off(chart, "TieredCompilation");
@@ -71,21 +79,21 @@ static void check_roughly(struct exam *exam, struct chart *chart)
 
 static void check(struct exam *exam, struct chart *chart)
 {
-    const struct clues *jit = &chart->evidence[EVIDENCE_JIT];
     if (!chart_has(chart, EVIDENCE_JIT)) {
         check_roughly(exam, chart);
         return;
     }
-    double time = chart_in_threads(chart, EVIDENCE_JIT, jit->total), cpu_time = time / chart_stretch(chart);
-    if (time < NOTABLE_TIME || jit->samples < LEAST_METHODS) {
+    struct blame waits = blame_waits(chart);
+    double time = chart_in_threads(chart, EVIDENCE_JIT, waits.chosen), cpu_time = time / chart_stretch(chart);
+    if (cpu_time < NOTABLE_TIME || waits.chosen_count < LEAST_METHODS) {
         exam_pass(exam, "the app waits for the JIT for %s of the time", say_percent(time).text);
         return;
     }
-    bool is_costly = time >= COSTLY_TIME && !(cpu_time < COSTLY_SHARE * chart_cores(chart)) && cpu_time >= NOTABLE_TIME;
+    bool is_costly = time >= COSTLY_TIME && !(cpu_time < COSTLY_SHARE * chart_cores(chart));
     struct finding *finding =
         exam_find(exam, is_costly ? SEVERITY_WARNING : SEVERITY_INFO, time, "The app keeps waiting for the JIT");
-    finding_say(finding, "It waited %s for %s methods to be compiled, within %s.", say_ms(jit->total).text,
-                say_number((double)jit->samples).text, say_ms(1000 * jit->seconds).text);
+    finding_say(finding, "It waited %s for %s methods to be compiled, within %s.", say_ms(waits.chosen).text,
+                say_number((double)waits.chosen_count).text, say_ms(1000 * chart->evidence[EVIDENCE_JIT].seconds).text);
     explain(finding, chart);
 }
 

@@ -13,7 +13,11 @@ enum { LEAST_WAITS = 3 };
 // A semaphore is also how threads wait for work, so it counts as a lock only where some thread is seen inside it.
 static struct blame blame_sampled(struct chart *chart, enum evidence kind)
 {
-    struct blame locks = chart_blame(chart, kind, (struct sieve){chart_mark(chart, REACH_CALLEE, FRAMES_OF_LOCKS)});
+    struct sieve at_locks = {chart_mark(chart, REACH_CALLEE, FRAMES_OF_LOCKS)};
+    if (chart_has(chart, EVIDENCE_CONTENTION)) // which measures these
+        at_locks.without = chart_mark(
+            chart, REACH_CALLEE, NAMES("System.Threading.Monitor.", "System.Threading.Lock.", FRAME_OF_HIDDEN_WAIT));
+    struct blame locks = chart_blame(chart, kind, at_locks);
     const bool *waits = chart_mark(chart, REACH_CALLEE, NAMES("System.Threading.SemaphoreSlim.Wait"));
     struct blame gates = chart_blame(chart, kind, (struct sieve){waits});
     if (gates.weight <= locks.weight || !gates.method)
@@ -44,8 +48,9 @@ static void say_holder(struct finding *finding, struct chart *chart, const struc
         holding.with = chart_mark(chart, REACH_ANYWHERE, NAMES(waiters->method));
     struct blame holder = owner || waiters->method ? chart_blame(chart, kind, holding) : (struct blame){0};
     if (wanted->name)
-        finding_say(finding, "At one moment %zu threads wanted %s, which %s held%s%s.", wanted->waiters, wanted->name,
-                    wanted->owner, wanted->owner_site ? " in " : "", wanted->owner_site ? wanted->owner_site : "");
+        finding_say(finding, "At one moment %s wanted %s, which %s held%s%s.",
+                    say_threads((double)wanted->waiters).text, wanted->name, wanted->owner,
+                    wanted->owner_site ? " in " : "", wanted->owner_site ? wanted->owner_site : "");
     else if (holder.method)
         finding_say(finding, "Meanwhile %s is mostly in %s%s%s.",
                     owner ? chart_thread_name(chart, owner) : "the holder", holder.method,
@@ -99,8 +104,7 @@ static void check(struct exam *exam, struct chart *chart)
     struct finding *finding = exam_find(exam, severity_for(threads / excuse, COSTLY_THREADS, CRITICAL_THREADS),
                                         threads / (threads + 1), "Threads queue for a lock");
     finding_blame(finding, &blame);
-    finding_say(finding, "%s%s threads are blocked on it.", kind == EVIDENCE_MOMENT ? "" : "On average ",
-                say_number(threads).text);
+    finding_say(finding, "It blocks %s%s.", say_threads(threads).text, kind == EVIDENCE_MOMENT ? "" : " on average");
     if (kind == EVIDENCE_CONTENTION && blame.count)
         finding_say(finding, "%s waits here took %s each.", say_number((double)blame.count).text,
                     say_ms(blame.weight / (double)blame.count).text);

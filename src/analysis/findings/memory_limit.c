@@ -66,7 +66,7 @@ static void check(struct exam *exam, struct chart *chart)
         finding_say(finding, "The heap keeps %s, %s of the %s that the GC may take.", say_bytes(live).text,
                     say_percent(heap).text, say_bytes(chart->gc_limit).text);
     if (failures.chosen_count)
-        finding_say(finding, "OutOfMemoryException was thrown %s times%s%s.", say_number(failures.chosen).text,
+        finding_say(finding, "OutOfMemoryException was thrown %s%s%s.", say_times(failures.chosen).text,
                     failures.method ? ", in " : "", failures.method ? failures.method : "");
     if (chart->heap.largest.holder)
         finding_say(finding, "Most of the heap hangs from %s.", chart->heap.largest.path);

@@ -7,9 +7,12 @@ enum { LONGEST_QUOTE = 160 };
 const struct table *queries_begin(struct exam *exam)
 {
     const struct chart *chart = exam->chart;
-    if (chart->database)
-        return report_find_table(chart->database, "statements");
-    if (chart->modules.count && !chart->has_database_driver)
+    const struct table *statements = chart->database ? report_find_table(chart->database, "statements") : NULL;
+    if (statements && statements->row_count)
+        return statements;
+    if (statements)
+        exam_pass(exam, "no database command was seen");
+    else if (chart->modules.count && !chart->has_database_driver)
         exam_pass(exam, "none of the database drivers that we know is loaded");
     else
         exam_skip(exam, "database commands were not recorded");

@@ -167,6 +167,21 @@ struct formatted say_percent(double share)
     return result;
 }
 
+struct formatted say_times(double count)
+{
+    struct formatted result = {"once"};
+    if (whole(count) != 1)
+        snprintf(result.text, sizeof result.text, "%.30s times", say_number(count).text);
+    return result;
+}
+
+struct formatted say_threads(double count)
+{
+    struct formatted number = say_number(count), result;
+    snprintf(result.text, sizeof result.text, "%.30s thread%s", number.text, text_equal(number.text, "1") ? "" : "s");
+    return result;
+}
+
 struct formatted say_bytes(double bytes)
 {
     return format_size(whole(bytes));

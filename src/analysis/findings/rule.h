@@ -26,9 +26,9 @@ enum rule_id {
     RULE_THREADPOOL_STARVATION,
     RULE_LOCK_CONTENTION,
     RULE_DEADLOCK,
-    RULE_WAITING,
     RULE_SLOW_QUERIES,
     RULE_REPEATED_QUERIES,
+    RULE_WAITING, // which has less to say once the others have found something
     RULE_RECORDING_QUALITY,
     RULES,
 };
@@ -115,5 +115,7 @@ static inline double share_of(double part, double whole)
 // Figures for sentences. A number may be anything that a file held.
 struct formatted say_percent(double share); // 12%, 0.4%
 struct formatted say_number(double number); // 1,234; 2.5; 0.03
+struct formatted say_times(double count);   // once, 12 times
+struct formatted say_threads(double count); // 1 thread, 2.5 threads
 struct formatted say_bytes(double bytes);
 struct formatted say_ms(double ms);

@@ -5,7 +5,13 @@
 #define SLOW_MS 50.0
 #define CRITICAL_MS 1000.0
 // Of the time: a slow statement that runs now and then, such as a report's, is only worth a note.
-#define COSTLY_TIME 0.1
+#define COSTLY_TIME 0.05
+
+// Of two commands, one may have been cut short by the end of the recording.
+static double typical_ms(const struct table *statements, size_t row)
+{
+    return table_number(statements, row, table_number(statements, row, "count") > 2 ? "p50_ms" : "max_ms");
+}
 
 static void check(struct exam *exam, struct chart *chart)
 {
@@ -13,13 +19,13 @@ static void check(struct exam *exam, struct chart *chart)
     if (!statements)
         return;
     size_t row = 0; // they come by their total time
-    while (row < statements->row_count && table_number(statements, row, "p50_ms") < SLOW_MS)
+    while (row < statements->row_count && typical_ms(statements, row) < SLOW_MS)
         row++;
     if (row == statements->row_count) {
-        exam_pass(exam, "none of %zu statements takes %s at the median", statements->row_count, say_ms(SLOW_MS).text);
+        exam_pass(exam, "no statement takes %s at the median", say_ms(SLOW_MS).text);
         return;
     }
-    double median_ms = table_number(statements, row, "p50_ms"), total_ms = table_number(statements, row, "total_ms");
+    double median_ms = typical_ms(statements, row), total_ms = table_number(statements, row, "total_ms");
     double time = share_of(total_ms, value_as_number(report_find_field(chart->database, "duration_ms")->value));
     const char *statement = queries_quote(chart, table_text(statements, row, "statement"));
     const char *caller = chart_intern(chart, table_text(statements, row, "caller"));
@@ -27,8 +33,8 @@ static void check(struct exam *exam, struct chart *chart)
         exam_find(exam, time >= COSTLY_TIME ? severity_for(median_ms, SLOW_MS, CRITICAL_MS) : SEVERITY_INFO, 0.3 + time,
                   "A database query takes %s", say_ms(median_ms).text);
     finding->culprit = caller ? caller : statement;
-    finding_say(finding, "It ran %s times, for %s in all and %s at worst: %s",
-                say_number(table_number(statements, row, "count")).text, say_ms(total_ms).text,
+    finding_say(finding, "It ran %s, for %s in all and %s at worst: %s",
+                say_times(table_number(statements, row, "count")).text, say_ms(total_ms).text,
                 say_ms(table_number(statements, row, "max_ms")).text, statement);
     finding_advise(finding, "Ask the database for its plan (EXPLAIN). Most often an index is missing, or it fetches "
                             "more rows than are needed.");

@@ -26,8 +26,8 @@ static void say_signs(struct finding *finding, const struct chart *chart)
         finding_say(finding, "The pool grew from %s to %s threads.", say_number(threads.first).text,
                     say_number(threads.last).text);
     else if (chart->starved_injections)
-        finding_say(finding, "The pool added a thread %s times for that reason.",
-                    say_number((double)chart->starved_injections).text);
+        finding_say(finding, "Blocked threads made the pool add another %s.",
+                    say_times((double)chart->starved_injections).text);
 }
 
 static void advise(struct finding *finding, struct chart *chart, bool waits_for_tasks)

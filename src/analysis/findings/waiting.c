@@ -12,7 +12,7 @@
 #define CRITICAL_MS 2000.0
 // Of a request's time, on nothing that another rule looks at.
 #define WAITING_SHARE 0.6
-enum { LEAST_REQUESTS = 3 };
+enum { LEAST_REQUESTS = 3, SATURATED_PERCENT = 70 };
 // Threads or tasks that wait, on average.
 #define NOTABLE_WAITERS 0.5
 #define COSTLY_WAITERS 2.0
@@ -40,29 +40,49 @@ static bool is_in_activity(const struct chart *chart, const struct clue *clue)
     return clue->kind == AWAIT_IN_ACTIVITY;
 }
 
-// Each method of a chain awaits the next for about as long. The innermost does so for the shortest time.
-static struct blame blame_awaits(struct chart *chart, bool in_activity)
+// The method that called the site of `stack`, which has a frame for its start and one for its body. A method that only
+// resumed it, by finishing, is none.
+static const char *find_caller(const struct chart *chart, uint32_t stack)
 {
-    const double part_of_chain = 0.6;
-    const bool *own = chart_mark(chart, REACH_CALLEE, NAMES("System.Runtime.CompilerServices."));
-    struct sieve sieve = {own, .without = chart_mark(chart, REACH_BELOW_SITE, FOREIGN_AWAITS),
-                          .keeps = in_activity ? is_in_activity : NULL};
+    const struct stack_table *stacks = &chart->names.stacks;
+    const char *site = chart_site(chart, stack);
+    for (stack = chart->sites[stack]; stack && (chart->sites[stack] != stack || chart_site(chart, stack) == site);
+         stack = stack_table_node(stacks, stack).caller)
+        if (text_starts_with(chart->method_names[stack_table_node(stacks, stack).frame], "System.Threading."))
+            return NULL;
+    return chart_site(chart, stack);
+}
+
+// Of the methods that `outer` calls, the one that awaits longest, if that is most of `outer_ms`.
+static const char *find_inner(const struct chart *chart, const struct sieve *sieve, const char *outer, double outer_ms)
+{
+    const double most = 0.5;
     SCOPED(tally) struct tally sites = {0};
     array_each (clue, &chart->evidence[EVIDENCE_AWAITS]) {
         const char *site = chart_site(chart, clue->stack);
-        if (site && sieve_keeps(&sieve, chart, clue))
+        if (site && site != outer && sieve_keeps(sieve, chart, clue) && find_caller(chart, clue->stack) == outer)
             tally_add(&sites, interner_find(&chart->text, site, strlen(site)), clue->weight, clue->count);
     }
     tally_sort(&sites);
-    const struct tally_entry *inner = sites.entries.items;
-    array_each (site, &sites.entries)
-        if (site->weight >= part_of_chain * sites.entries.items[0].weight &&
-            site->weight * (double)inner->count < inner->weight * (double)site->count)
-            inner = site;
-    if (!inner)
-        return (struct blame){0};
-    sieve.method = interner_text(&chart->text, (uint32_t)inner->key);
-    return chart_blame(chart, EVIDENCE_AWAITS, sieve);
+    bool is_found = sites.entries.count && sites.entries.items[0].weight >= most * outer_ms;
+    return is_found ? interner_text(&chart->text, (uint32_t)sites.entries.items[0].key) : NULL;
+}
+
+// Each method of a chain awaits the next for about as long, and the innermost is the one to look at.
+static struct blame blame_awaits(struct chart *chart, bool in_activity)
+{
+    enum { LONGEST_CHAIN = 20 };
+    const struct sieve own = {chart_mark(chart, REACH_CALLEE, NAMES("System.Runtime.CompilerServices.")),
+                              .without = chart_mark(chart, REACH_BELOW_SITE, FOREIGN_AWAITS),
+                              .keeps = in_activity ? is_in_activity : NULL};
+    struct blame longest = chart_blame(chart, EVIDENCE_AWAITS, own);
+    struct sieve innermost = own;
+    const char *inner = longest.method;
+    for (int depth = 0; inner && depth < LONGEST_CHAIN; depth++) {
+        innermost.method = inner;
+        inner = find_inner(chart, &own, inner, longest.weight);
+    }
+    return chart_blame(chart, EVIDENCE_AWAITS, innermost);
 }
 
 static struct blame blame_threads(struct chart *chart, const bool *with)
@@ -78,34 +98,37 @@ static void say_where(struct finding *finding, struct chart *chart, const struct
     if (kind == EVIDENCE_AWAITS)
         finding_say(finding, "Each await in this method takes %s.", say_ms(blame->weight / (double)blame->count).text);
     else
-        finding_say(finding, "On average %s threads are blocked here%s%s.",
-                    say_number(chart_in_threads(chart, kind, blame->weight)).text, blame->callee ? ", in " : "",
+        finding_say(finding, "On average this method blocks %s%s%s.",
+                    say_threads(chart_in_threads(chart, kind, blame->weight)).text, blame->callee ? ", in " : "",
                     blame->callee ? blame->callee : "");
 }
 
-static double waited_ms(const struct table *routes, size_t row)
+// Without the kernel's samples a route's own CPU time is rough, so all of the process's is held against it. Either is
+// taken with its wait for a core.
+static double waited_ms(const struct chart *chart, const struct table *routes, size_t row)
 {
-    return table_number(routes, row, "total_ms") - table_number(routes, row, "cpu_ms") -
-           table_number(routes, row, "gc_ms") - table_number(routes, row, "lock_ms") -
-           table_number(routes, row, "database_ms");
+    double cpu_ms = table_number(routes, row, "cpu_ms");
+    if (chart->cpu_source != CPU_FROM_KERNEL || !chart_has(chart, EVIDENCE_CPU))
+        cpu_ms = fmax(cpu_ms,
+                      chart_cores(chart) * value_as_number(report_find_field(chart->requests, "duration_ms")->value));
+    return table_number(routes, row, "total_ms") - cpu_ms * chart_stretch(chart) - table_number(routes, row, "gc_ms") -
+           table_number(routes, row, "lock_ms") - table_number(routes, row, "database_ms");
 }
 
-// The row of the slow route that waits most, or -1. The app's own outgoing calls count if it serves nothing slow.
+static bool is_slow(const struct chart *chart, const struct table *routes, size_t row)
+{
+    return table_number(routes, row, "count") >= LEAST_REQUESTS && table_number(routes, row, "p50_ms") >= SLOW_MS &&
+           waited_ms(chart, routes, row) >= WAITING_SHARE * table_number(routes, row, "total_ms");
+}
+
+// Requests come before other activities and the app's own outgoing calls, and each kind by its total time. Where all
+// cores are at work, a request waits its turn, and that is a matter for other rules.
 static ptrdiff_t find_slow_route(const struct chart *chart, const struct table *routes)
 {
-    ptrdiff_t worst = -1;
-    for (size_t row = 0; row < routes->row_count; row++) {
-        double total_ms = table_number(routes, row, "total_ms"), count = table_number(routes, row, "count");
-        bool knows_cpu = table_number(routes, row, "samples") > 0 && chart->cpu_source == CPU_FROM_KERNEL;
-        bool is_behind_request = worst >= 0 && text_equal(table_text(routes, (size_t)worst, "kind"), "request") &&
-                                 !text_equal(table_text(routes, row, "kind"), "request");
-        if (count >= LEAST_REQUESTS && table_number(routes, row, "p50_ms") >= SLOW_MS && !is_behind_request &&
-            waited_ms(routes, row) >= WAITING_SHARE * total_ms &&
-            (is_idle(chart) || (knows_cpu && chart_stretch(chart) < 2)) &&
-            (worst < 0 || waited_ms(routes, row) > waited_ms(routes, (size_t)worst)))
-            worst = (ptrdiff_t)row;
-    }
-    return worst;
+    for (size_t row = 0; row < routes->row_count && !(chart_mean(chart, FIGURE_CPU_PERCENT) > SATURATED_PERCENT); row++)
+        if (is_slow(chart, routes, row))
+            return (ptrdiff_t)row;
+    return -1;
 }
 
 static bool check_requests(struct exam *exam, struct chart *chart)
@@ -119,7 +142,7 @@ static bool check_requests(struct exam *exam, struct chart *chart)
     struct finding *finding = exam_find(exam, severity_for(median_ms, SLOW_MS, CRITICAL_MS), 0.3,
                                         "%s is slow, and the CPU is not the reason", table_text(routes, row, "name"));
     finding_say(finding, "It takes %s at the median, and waits for %s of that.", say_ms(median_ms).text,
-                say_percent(waited_ms(routes, row) / total_ms).text);
+                say_percent(waited_ms(chart, routes, row) / total_ms).text);
 
     struct blame threads = blame_threads(chart, chart_mark(chart, REACH_ANYWHERE, FRAMES_OF_POOL));
     struct blame awaits = blame_awaits(chart, true);
@@ -136,6 +159,14 @@ static bool check_requests(struct exam *exam, struct chart *chart)
                             "(Task.WhenAll). More CPU will not help.");
     finding->command = command_for(chart, chart->requests_path, "requests", "requests");
     return true;
+}
+
+static bool has_found_fault(const struct exam *exam)
+{
+    array_each (finding, &exam->findings)
+        if (finding->severity > SEVERITY_INFO)
+            return true;
+    return false;
 }
 
 static bool check_threads(struct exam *exam, struct chart *chart)
@@ -155,7 +186,7 @@ static bool check_threads(struct exam *exam, struct chart *chart)
     }
     // Requests that are served quickly show that the rest is idling.
     if (!(chart_in_threads(chart, kind, blame->weight) >= NOTABLE_WAITERS) ||
-        (!is_sure && chart_mean(chart, FIGURE_REQUESTS) > 0))
+        (!is_sure && (chart_mean(chart, FIGURE_REQUESTS) > 0 || has_found_fault(exam))))
         return false;
     struct finding *finding = exam_find(exam, is_sure ? SEVERITY_WARNING : SEVERITY_INFO, is_sure ? 0.3 : 0,
                                         is_sure ? "Work waits while the CPU is idle" : "It mostly waits");
@@ -197,9 +228,9 @@ static unsigned ask(struct chart *chart)
 {
     struct sieve waking = {.without = chart_mark(chart, REACH_BELOW_SITE, FRAMES_OF_IDLING), .keeps = waits_and_wakes};
     double items = chart_mean(chart, FIGURE_POOL_ITEMS);
-    bool is_slow = mean_request_ms(chart) >= SLOW_MS / 2;
+    bool are_slow = mean_request_ms(chart) >= SLOW_MS / 2;
     bool is_quiet = is_idle(chart) && (items > 0 || chart_blame(chart, EVIDENCE_MOMENT, waking).method);
-    if (!is_slow && !is_quiet)
+    if (!are_slow && !is_quiet)
         return 0;
     return FOLLOW_THREADS | FOLLOW_REQUESTS | (items > FEW_ITEMS ? 0 : FOLLOW_AWAITS);
 }

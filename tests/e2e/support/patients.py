@@ -62,14 +62,15 @@ def visit_all(sandbox, patients, runtime, sampler, duration):
         apps = []
         for patient in patients:
             wrapper = stack.enter_context(throttled(sandbox)) if patient.name == "cpu-throttled" else ()
-            apps.append(start(sandbox, patient.name, runtime, ready=False, env=patient.env, wrapper=wrapper))
-            stack.callback(apps[-1].popen.kill)
-        for app in apps:
+            app = start(sandbox, patient.name, runtime, ready=False, env=patient.env, wrapper=wrapper)
+            stack.callback(app.popen.kill)
+            apps.append((patient, app, wrapper))
+        for _, app, _ in apps:
             assert app.read_line() == "ready", app
         options = ("--duration", duration, "--sampler", sampler, "--format", "json")
         doctors = [
-            clrlens.start("doctor", app.pid, "-o", f"{patient.name}-{runtime}-{sampler}", *options, *patient.options)
-            for patient, app in zip(patients, apps, strict=True)
+            clrlens.start("doctor", app.pid, *options, *patient.options, wrapper=wrapper)
+            for patient, app, wrapper in apps
         ]
         return {patient.name: doctor.wait().json for patient, doctor in zip(patients, doctors, strict=True)}
 

@@ -97,24 +97,25 @@ public static class Patterns
     public sealed record Address(string Street, string City, string Zip, string Country);
 
     static readonly Address Home = new("Station Road 4", "Leeds", "LS1 4DY", "UK");
+    static readonly Address[] Batch = Enumerable.Repeat(Home, 200).ToArray();
 
     [Patient("costly-pattern")]
-    public static void StartRegex() => Load.Busy("forms", 0.4, () => IsPostcode(Home.Zip));
+    public static void StartRegex() => Load.Busy("forms", 0.4, () => Batch.Count(address => IsPostcode(address.Zip)));
 
     [Patient("costly-reflection")]
-    public static void StartReflection() => Load.Busy("mapper", 0.4, () => CountFilled(Home));
+    public static void StartReflection() => Load.Busy("mapper", 0.4, () => Batch.Sum(CountFilled));
 
     [Patient("costly-concatenation")]
     public static void StartConcatenation() => Load.Worker("labels", 10, () => RenderLabels(300));
 
     [Patient("costly-file")]
-    public static void StartFile() => Load.Busy("audit", 0.5, () => Audit(Home));
+    public static void StartFile() => Load.Busy("audit", 0.5, () => Batch.Take(20).Count(Audit));
 
     [Patient("costly-logging")]
     public static void StartLogging()
     {
         Console.SetError(new StreamWriter("/dev/null") { AutoFlush = true });
-        Load.Busy("router", 0.5, () => Route(Home));
+        Load.Busy("router", 0.5, () => Batch.Sum(Route));
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

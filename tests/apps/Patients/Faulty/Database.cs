@@ -36,8 +36,8 @@ public static class Reports
     [Patient("slow-queries")]
     public static Task StartSlow()
     {
-        Store.Fill(2000);
-        return Load.ServeAsync(app => app.MapGet("/returning", CountReturning), "/returning", 1, 300);
+        Store.Fill(1600);
+        return Load.ServeAsync(app => app.MapGet("/returning", CountReturning), "/returning", 1, 100);
     }
 
     [Patient("repeated-queries")]

@@ -114,6 +114,28 @@ public static class Sessions
     }
 }
 
+// The same through an event of an object, whose field only the process's memory names.
+public sealed class Ticker
+{
+    sealed class Chart(int points)
+    {
+        readonly double[] prices = new double[points];
+
+        public void Update(double price) => prices[0] = price;
+    }
+
+    static readonly Ticker Shared = new();
+
+    event Action<double> PriceChanged;
+
+    [Patient("heap-growth-event")]
+    public static void Start() => Load.Worker("charts", 10, () =>
+    {
+        Shared.PriceChanged += new Chart(1000).Update;
+        Shared.PriceChanged(1);
+    });
+}
+
 public static class Scanner
 {
     [Patient("native-memory-growth")]
@@ -123,7 +145,8 @@ public static class Scanner
     static unsafe byte CapturePage(int size)
     {
         var page = new Span<byte>((void*)Marshal.AllocHGlobal(size), size);
-        page.Fill(0xff);
+        for (int i = 0; i < size; i++)
+            page[i] = (byte)(i * i % 251);
         return page[0];
     }
 }

@@ -48,6 +48,7 @@ public static class Healthy
         });
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Generate(int[] keys)
     {
         for (int round = 0; round < 10; round++)
@@ -55,6 +56,7 @@ public static class Healthy
                 keys[i] = Random.Shared.Next(1 << 20);
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Encode(int[] keys, byte[] block)
     {
         for (int round = 0; round < 20; round++)
@@ -62,6 +64,7 @@ public static class Healthy
                 block[4 * i + round % 4] = (byte)((keys[i] - keys[i - 1]) / (round + 1));
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Compress(byte[] block)
     {
         var packed = ArrayPool<byte>.Shared.Rent(2 * block.Length);
@@ -69,6 +72,7 @@ public static class Healthy
         ArrayPool<byte>.Shared.Return(packed);
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Sign(byte[] block)
     {
         for (int round = 0; round < 10; round++)

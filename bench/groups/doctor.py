@@ -1,0 +1,94 @@
+"""What a default visit of the doctor costs a healthy, busy web service."""
+
+import contextlib
+import json
+import os
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import tools
+from table import Row
+
+BATCH = 50
+REQUESTS = b"GET /products/3 HTTP/1.1\r\nHost: localhost\r\n\r\n" * BATCH
+WARM_UP_S = 25
+ROUNDS = 4
+MOST_LOST = 0.05
+
+
+@dataclass(frozen=True)
+class Service:
+    pid: int
+    connection: socket.socket
+
+    def cpu_s(self) -> float:
+        return time.clock_gettime(~self.pid << 3 | 2)  # as clock_getcpuclockid(3) makes it
+
+    def take_answers(self) -> None:
+        answers = b""
+        while answers.count(b"\r\n0\r\n\r\n") < BATCH:
+            if not (more := self.connection.recv(1 << 20)):
+                raise RuntimeError("the service hung up")
+            answers += more
+
+
+@contextlib.contextmanager
+def service(folder: Path) -> Iterator[Service]:
+    command = [tools.script("setup", "sdk"), tools.script("build-app", "tests/apps/Patients"), "web"]
+    # Spinning while idle would hide a part of the cost.
+    environment = tools.environment(folder) | {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=environment
+    ) as app:
+        try:
+            if not app.stderr or not (line := app.stderr.readline()).startswith("listening"):
+                raise RuntimeError("the service did not start")
+            with socket.create_connection(("127.0.0.1", int(line.rpartition(":")[2]))) as connection:
+                yield Service(app.pid, connection)
+        finally:
+            app.kill()
+
+
+def serve_a_batch(*services: Service) -> None:
+    for each in services:
+        each.connection.sendall(REQUESTS)
+    for each in services:
+        each.take_answers()
+
+
+def visit(patient: Service, twin: Service, folder: Path, sampler: str) -> tuple[float, float]:
+    """Both answer the same requests. Returns the patient's CPU time and the doctor's own, as parts of the twin's."""
+    command = [str(tools.clrlens()), "doctor", str(patient.pid), "--sampler", sampler, "--format", "json"]
+    before, ours = (patient.cpu_s(), twin.cpu_s()), os.times()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=tools.environment(folder)
+    ) as doctor:
+        while doctor.poll() is None:
+            serve_a_batch(patient, twin)
+        report = json.loads(doctor.communicate()[0])
+    if report["summary"]["verdict"] != "nothing wrong":
+        raise RuntimeError(f"the service is not found healthy: {report['tables']['findings']}")
+    doctors_s = sum(os.times()[2:4]) - sum(ours[2:4])
+    twins_s = twin.cpu_s() - before[1]
+    return (patient.cpu_s() - before[0]) / twins_s, doctors_s / twins_s
+
+
+def rows() -> Iterator[Row]:
+    with tools.scratch() as folder, service(folder) as first, service(folder) as second:
+        tools.say("two web services warm up")
+        deadline = time.monotonic() + WARM_UP_S
+        while time.monotonic() < deadline:
+            serve_a_batch(first, second)
+        for sampler, name in (("kernel", "the kernel's samples"), ("runtime", "the fallback")):
+            tools.say(f"visits with {name}")
+            pairs = [(first, second), (second, first)] * (ROUNDS // 2)
+            costs = [visit(patient, twin, folder, sampler) for patient, twin in pairs]
+            lost = 1 - 1 / statistics.geometric_mean(cost for cost, _ in costs)
+            own = statistics.mean(cost for _, cost in costs)
+            job = f"throughput that a busy web service loses to a default visit, with {name}"
+            yield Row(job, f"{lost:.1%}, and {own:.1%} in the doctor itself", "", f"{lost:.1%}", "5%", lost < MOST_LOST)

@@ -12,7 +12,7 @@ build_packages=(
 )
 test_packages=(
     clang clang-format clang-tidy shellcheck mypy git tmux util-linux
-    python3-pytest python3-pytest-xdist python3-pytest-timeout python3-jsonschema
+    python3-pytest python3-pytest-xdist python3-pytest-timeout python3-jsonschema python3-yaml
 )
 
 # The exit status of `setup` for something that this machine has no way to get.
@@ -212,6 +212,11 @@ setup() {
         echo "$cache/actionlint-1/bin/actionlint"
         ;;
     speedscope) npm_package speedscope 1.25.0 ;;
+    kubernetes-models) npm_package kubernetes-models 4.5.1 ;;
+    systemd-analyze)
+        have systemd-analyze || apt_install systemd
+        command -v systemd-analyze
+        ;;
     pprof-format) npm_package pprof-format 2.4.0 ;;
     *) die "nothing is called '$1'" "see scripts/setup --help" ;;
     esac

@@ -335,6 +335,11 @@ const char *input_fault(const struct input *input)
     return input->fault;
 }
 
+bool input_is_gzip(const struct input *input)
+{
+    return input->top->wrapping == WRAPPING_GZIP && !input_member(input);
+}
+
 const char *input_member(const struct input *input)
 {
     for (const struct layer *layer = input->top; layer; layer = layer->below)

@@ -36,6 +36,9 @@ enum { INPUT_LONGEST_LINE = 16 * 1024 * 1024 };
 // Why the bytes ended early (a failed read, damaged compression), or NULL.
 const char *input_fault(const struct input *input);
 
+// Whether the file is gzip of something that is not a zip.
+bool input_is_gzip(const struct input *input);
+
 // The name of the zip's current member, or NULL outside a zip.
 const char *input_member(const struct input *input);
 

@@ -47,7 +47,7 @@ static bool start_zip(struct output_sink *sink)
                                               Z_DEFAULT_COMPRESSION, true) == ZIP_OK;
 }
 
-static struct error *open_sink(struct output_sink *sink, const char *path)
+static struct error *open_sink(struct output_sink *sink, const char *path, bool heeds_name)
 {
     sink->name = xstrdup(text_equal(path, "-") ? "standard output" : path);
     if (file_is_stream(path))
@@ -55,21 +55,31 @@ static struct error *open_sink(struct output_sink *sink, const char *path)
 
     TRY(file_create_beside(path, &sink->fd, &sink->temporary));
     bool started = true;
-    if (text_has_extension(path, ".gz"))
+    if (heeds_name && text_has_extension(path, ".gz"))
         started = (sink->gzip = gzdopen(dup(sink->fd), "wb")) != NULL;
-    else if (text_has_extension(path, ".zip"))
+    else if (heeds_name && text_has_extension(path, ".zip"))
         started = start_zip(sink);
     return started ? NULL : file_write_error(errno, path);
 }
 
-struct error *output_open(const char *path, struct output **out)
+static struct error *open_output(const char *path, bool heeds_name, struct output **out)
 {
     AUTO(output) struct output *output = NEW(struct output);
     output->sink = NEW(struct output_sink);
     output->sink->fd = -1;
-    TRY(open_sink(output->sink, path ? path : "-"));
+    TRY(open_sink(output->sink, path ? path : "-", heeds_name));
     *out = STEAL(output);
     return NULL;
+}
+
+struct error *output_open(const char *path, struct output **out)
+{
+    return open_output(path, true, out);
+}
+
+struct error *output_open_verbatim(const char *path, struct output **out)
+{
+    return open_output(path, false, out);
 }
 
 struct error *output_open_gzip(const char *path, struct output **out)

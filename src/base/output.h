@@ -17,6 +17,9 @@ struct output {
 // NULL and `-` are standard output.
 struct error *output_open(const char *path, struct output **out);
 
+// Compresses nothing, whatever the name.
+struct error *output_open_verbatim(const char *path, struct output **out);
+
 // For a format that is gzip whatever its name, as pprof is.
 struct error *output_open_gzip(const char *path, struct output **out);
 

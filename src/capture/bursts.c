@@ -35,9 +35,20 @@ int64_t bursts_interval_ns(uint64_t done, int64_t elapsed_ns)
                                                                                     : RATIONED_INTERVAL_NS;
 }
 
+int64_t burst_budget_spend(struct burst_budget *budget, int64_t now_ns, int64_t duration_ns)
+{
+    int64_t debt_ns = MAX_OF(budget->repaid_ns - now_ns, 0);
+    int64_t left = UNRATIONED_BURSTS - debt_ns / RATIONED_INTERVAL_NS + duration_ns / RATIONED_INTERVAL_NS;
+    int64_t gap_ns = MIN_OF(MAX_OF(duration_ns / MAX_OF(left, 1), INTERVAL_NS), RATIONED_INTERVAL_NS);
+    int64_t taken = MAX_OF(duration_ns / gap_ns, 1);
+    budget->repaid_ns = now_ns + debt_ns + MIN_OF(taken, MAX_OF(left, 0)) * RATIONED_INTERVAL_NS;
+    return gap_ns;
+}
+
 static int64_t interval_ns(const struct bursts *bursts)
 {
-    return bursts_interval_ns(bursts->done, bursts->opened_ns - bursts->origin_ns);
+    int64_t rationed_ns = bursts_interval_ns(bursts->done, bursts->opened_ns - bursts->origin_ns);
+    return MAX_OF(rationed_ns, bursts->site->plan->burst_gap_ns);
 }
 
 static void schedule_next(struct bursts *bursts)
@@ -88,7 +99,7 @@ static void on_event(void *context, const struct event *original)
 static void on_started(void *context)
 {
     struct bursts *bursts = context;
-    watch_schedule(bursts->closer, interval_ns(bursts) == INTERVAL_NS ? BURST_NS : RATIONED_BURST_NS);
+    watch_schedule(bursts->closer, MIN_OF(interval_ns(bursts) / (INTERVAL_NS / BURST_NS), RATIONED_BURST_NS));
 }
 
 static void on_heard(void *context)

@@ -23,3 +23,11 @@ bool bursts_stop(struct bursts *bursts);
 
 // How long to wait on average before the next burst, once `done` of them have been taken in `elapsed_ns`.
 int64_t bursts_interval_ns(uint64_t done, int64_t elapsed_ns);
+
+// The same ration across all the recordings of one process. A zeroed budget is full.
+struct burst_budget {
+    int64_t repaid_ns; // when it will be full again
+};
+
+// Charges a recording that begins now, and returns the gap between bursts that it can afford.
+int64_t burst_budget_spend(struct burst_budget *budget, int64_t now_ns, int64_t duration_ns);

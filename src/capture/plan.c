@@ -190,6 +190,7 @@ static struct error *choose_sampler(struct plan *plan, const struct plan_request
                           "leave out --frequency, or use --sampler kernel");
     uint32_t usual_hz = request->is_continuous ? CONTINUOUS_FREQUENCY_HZ : USUAL_FREQUENCY_HZ;
     plan->sampler = request->sampler;
+    plan->burst_gap_ns = request->burst_gap_ns;
     plan->has_chosen_frequency = request->frequency_hz;
     plan->frequency_hz = request->frequency_hz ? (uint32_t)request->frequency_hz : usual_hz;
     return NULL;

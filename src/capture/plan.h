@@ -22,6 +22,7 @@ struct plan_request {
     enum sampler_choice sampler;
     int64_t frequency_hz; // the user's choice, or 0
     bool is_continuous;   // the recording is to be left on, so it samples less often
+    int64_t burst_gap_ns; // the least mean time between the fallback's bursts, as burst_budget_spend gives it; or 0
 };
 
 enum session_role {
@@ -52,6 +53,7 @@ struct plan {
     bool samples_cpu, has_chosen_frequency;
     enum sampler_choice sampler;
     uint32_t frequency_hz;
+    int64_t burst_gap_ns;
     unsigned samples_before; // as in a profile
     struct arena arena;
 };

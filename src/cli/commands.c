@@ -62,10 +62,36 @@ static const struct command hub_command = {
     .subcommands =
         (const struct command *const[]){
             &hub_serve_command,
+            &hub_upload_command,
+            &hub_list_command,
+            &hub_get_command,
+            &hub_delete_command,
+            &hub_token_command,
             &hub_backup_command,
             &hub_examine_command,
             NULL,
         },
+};
+
+static const struct command agent_command = {
+    .name = "agent",
+    .summary = "profile a machine's processes on schedules, for a hub or for Pyroscope",
+    .subcommands =
+        (const struct command *const[]){
+            &agent_run_command,
+            &agent_new_command,
+            &agent_list_command,
+            &agent_revoke_command,
+            &agent_profile_command,
+            NULL,
+        },
+};
+
+static const struct command schedule_command = {
+    .name = "schedule",
+    .summary = "tell a hub's agents what to profile, and how often",
+    .subcommands =
+        (const struct command *const[]){&schedule_new_command, &schedule_list_command, &schedule_remove_command, NULL},
 };
 
 const struct command clrlens_command = {
@@ -86,6 +112,8 @@ const struct command clrlens_command = {
             &gcdump_command,
             &dump_command,
             &hub_command,
+            &agent_command,
+            &schedule_command,
             &manual_command,
             &complete_command,
             NULL,

@@ -14,6 +14,9 @@ extern const struct option_spec access_options[];
 // it.
 struct error *access_read_token(const struct access_args *args, char **out);
 
+// The same for another option, whose value is `path` or NULL, and another variable.
+struct error *access_read_secret(const char *option, const char *path, const char *variable_name, char **out);
+
 struct remote_args {
     const char *url;
     struct access_args access;

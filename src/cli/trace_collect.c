@@ -48,6 +48,9 @@ static const struct option_spec what_options[] = {
     {"frequency", 0, OPTION_INTEGER, FIELD(record.request.frequency_hz), "HZ",
      "the kernel's samples for each second of CPU time (499; 99 with --last or --max-size)", .min = 1, .max = 10000},
     {"rundown", 0, OPTION_FLAG, FIELD(rundown), NULL, "record the names of methods; --rundown:false leaves them out"},
+    // For the agent's workers.
+    {"continuous", 0, OPTION_FLAG, FIELD(record.request.is_continuous)},
+    {"burst-gap", 0, OPTION_DURATION, FIELD(record.request.burst_gap_ns)},
     {0},
 };
 

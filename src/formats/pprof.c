@@ -5,7 +5,7 @@
 
 // Field numbers from profile.proto.
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_LOCATION = 4, PROFILE_FUNCTION, PROFILE_STRING };
-enum { PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_DEFAULT_SAMPLE_TYPE = 14 };
+enum { PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_DEFAULT_SAMPLE_TYPE = 14 };
 enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
@@ -55,11 +55,11 @@ static void end_message(struct writer *writer, unsigned field)
     output_pace(writer->out);
 }
 
-static void put_sample_type(struct writer *writer, const char *type, const char *unit)
+static void put_value_type(struct writer *writer, unsigned field, const char *type, const char *unit)
 {
     put_string(writer, &writer->message, VALUE_TYPE_TYPE, type);
     put_string(writer, &writer->message, VALUE_TYPE_UNIT, unit);
-    end_message(writer, PROFILE_SAMPLE_TYPE);
+    end_message(writer, field);
 }
 
 static void put_sample(struct writer *writer, const struct profile_row *row)
@@ -109,11 +109,10 @@ void pprof_write(const struct export *export, struct output *out)
     const struct profile *profile = export->profile;
     SCOPED(writer) struct writer writer = {profile, out};
     const char *type = text_equal(profile->name, "alloc") ? "alloc_space" : profile->name;
-    put_sample_type(&writer, "samples", "count");
-    put_sample_type(&writer, type,
-                    profile->unit == UNIT_MS      ? "nanoseconds"
-                    : profile->unit == UNIT_BYTES ? "bytes"
-                                                  : "count");
+    const char *unit = profile->unit == UNIT_MS ? "nanoseconds" : profile->unit == UNIT_BYTES ? "bytes" : "count";
+    put_value_type(&writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_value_type(&writer, PROFILE_SAMPLE_TYPE, type, unit);
+    put_value_type(&writer, PROFILE_PERIOD_TYPE, type, unit); // part of a profile's type in Pyroscope
     array_each (row, &profile->rows)
         put_sample(&writer, row);
     for (uint32_t id = 1; id < method_table_limit(&profile->methods); id++)

@@ -173,6 +173,15 @@ void outbox_retry_now(struct outbox *outbox)
     set_rest(outbox, NULL, 0);
 }
 
+bool outbox_is_busy(const struct outbox *outbox)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    array_each (entry, &outbox->entries)
+        if (is_being_sent(*entry) || (*entry)->rests_until_ns <= now_ns)
+            return true;
+    return false;
+}
+
 void outbox_set_bound(struct outbox *outbox, int64_t max_bytes)
 {
     outbox->options.max_bytes = max_bytes;

@@ -60,4 +60,7 @@ void outbox_withdraw(struct outbox *outbox, struct parcel *parcel);
 // Ends every rest, as when settings have changed or the other side is known to be back.
 void outbox_retry_now(struct outbox *outbox);
 
+// Whether a parcel is being sent, or is about to be.
+bool outbox_is_busy(const struct outbox *outbox);
+
 void outbox_set_bound(struct outbox *outbox, int64_t max_bytes);

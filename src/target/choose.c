@@ -1,7 +1,6 @@
 #include "target/choose.h"
 
 #include "base/text.h"
-#include "base/units.h"
 #include "target/sockets.h"
 
 #define PS_HINT "`clrlens ps` lists the .NET processes"
@@ -60,22 +59,6 @@ struct error *choose_by_pid(pid_t pid, struct candidate *out)
     return cannot_reach(out, survey_check_running(&out->process));
 }
 
-// Processes outside our pid namespace have no name until they are asked, and asking uses their endpoints up.
-static struct error *name_foreigners(struct survey *survey)
-{
-    SCOPED(survey) struct survey asked = {0};
-    array_each (candidate, survey) {
-        if (!candidate->process.pid) {
-            *array_push(&asked) = *candidate;
-            candidate->endpoint = ENDPOINT_NONE;
-        }
-    }
-    TRY(survey_ask(&asked, NS_PER_SECOND));
-    for (size_t i = 0; i < asked.count; i++)
-        survey->items[survey->count - asked.count + i].process.name = STEAL(asked.items[i].process.name);
-    return NULL;
-}
-
 static bool matches(const struct candidate *candidate, const char *name)
 {
     const struct process *process = &candidate->process;
@@ -112,7 +95,7 @@ struct error *choose_by_name(const char *name, struct candidate *out)
     *out = (struct candidate){.endpoint = ENDPOINT_NONE};
     SCOPED(survey) struct survey survey;
     survey_init(&survey);
-    TRY(name_foreigners(&survey));
+    TRY(survey_name_foreigners(&survey));
 
     const struct candidate *chosen = NULL;
     array_each (candidate, &survey) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 bool identity_borrow(struct identity *identity, struct owner owner)
@@ -15,6 +16,7 @@ bool identity_assume(struct identity *identity, struct owner owner)
     if (identity->borrowed || (owner.uid == geteuid() && owner.gid == getegid()))
         return false;
     identity->borrowed = true;
+    prctl(PR_GET_PDEATHSIG, &identity->death_signal);
     setfsgid(owner.gid);
     setfsuid(owner.uid);
     bool changed = (uid_t)setfsuid((uid_t)-1) == owner.uid; // the call reports no failure, only the id that it found
@@ -29,6 +31,7 @@ void identity_deinit(struct identity *identity)
     int errnum = errno;
     setfsuid(geteuid());
     setfsgid(getegid());
+    prctl(PR_SET_PDEATHSIG, identity->death_signal);
     identity->borrowed = false;
     errno = errnum;
 }

@@ -18,6 +18,7 @@ struct owner {
 
 struct identity {
     bool borrowed;
+    int death_signal; // a worker's, which the kernel forgets at each change of identity
 };
 
 // Borrows if errno tells of a refusal, and we may. Returns whether another try is worthwhile. Both keep errno.

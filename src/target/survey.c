@@ -1,6 +1,7 @@
 #include "target/survey.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "target/dotnet.h"
 #include "target/ipc.h"
 #include "target/sockets.h"
@@ -124,5 +125,20 @@ struct error *survey_ask(struct survey *survey, int64_t timeout_ns)
     loop_run(loop);
     for (size_t i = 0; i < survey->count; i++)
         channel_destroy(questions[i].channel);
+    return NULL;
+}
+
+struct error *survey_name_foreigners(struct survey *survey)
+{
+    SCOPED(survey) struct survey asked = {0};
+    array_each (candidate, survey) {
+        if (!candidate->process.pid) {
+            *array_push(&asked) = *candidate;
+            candidate->endpoint = ENDPOINT_NONE;
+        }
+    }
+    TRY(survey_ask(&asked, NS_PER_SECOND));
+    for (size_t i = 0; i < asked.count; i++)
+        survey->items[survey->count - asked.count + i].process.name = STEAL(asked.items[i].process.name);
     return NULL;
 }

@@ -29,6 +29,9 @@ void survey_deinit(struct survey *survey);
 // Asks all at once who they are, on a loop of its own. Those that do not answer in time get an obstacle.
 struct error *survey_ask(struct survey *survey, int64_t timeout_ns);
 
+// Processes outside our pid namespace have no name until they are asked, and asking uses their endpoints up.
+struct error *survey_name_foreigners(struct survey *survey);
+
 // Completes `process` from the outcome of ipc_process_info, and takes over `err`. Fails only if no runtime answered.
 struct error *survey_learn(struct process *process, struct error *err, const struct reply *reply);
 

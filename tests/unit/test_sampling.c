@@ -18,6 +18,24 @@ TEST(bursts_cost_under_ten_megabytes_a_day)
     assert_int_equal(bursts_interval_ns(1500, 300 * NS_PER_SECOND), 200 * NS_PER_MS);
 }
 
+TEST(a_schedule_costs_under_ten_megabytes_a_day)
+{
+    enum { LEAK_BYTES = 1500, DAY_SECONDS = 24 * 3600 };
+    static const int64_t schedules[][2] = {{1800, 60}, {60, 60}, {300, 10}, {20, 20}, {7200, 3600}}; // every, for
+    for (size_t i = 0; i < COUNT_OF(schedules); i++) {
+        struct burst_budget budget = {0};
+        int64_t duration_ns = schedules[i][1] * NS_PER_SECOND, by_day[3] = {0};
+        for (int64_t now = 0; now < 3 * (int64_t)DAY_SECONDS; now += schedules[i][0]) {
+            int64_t gap_ns = burst_budget_spend(&budget, now * NS_PER_SECOND, duration_ns);
+            by_day[now / DAY_SECONDS] += MAX_OF(duration_ns / gap_ns, 1);
+            if (!now && schedules[i][1] <= 60)
+                assert_int_equal(gap_ns, 200 * NS_PER_MS);
+        }
+        for (size_t day = 0; day < COUNT_OF(by_day); day++)
+            assert_in_range(by_day[day] * LEAK_BYTES, 3000000, 10000000);
+    }
+}
+
 TEST(memory_is_surveyed_seldom_unless_it_moves)
 {
     struct memory_meter meter = {.load_bytes = 1600, .read_ns = NS_PER_SECOND, .cost_ns = 10 * NS_PER_MS};
@@ -72,6 +90,7 @@ TEST(sightings_stay_few_and_evenly_spread)
 }
 
 RUN_TESTS(cmocka_unit_test(bursts_cost_under_ten_megabytes_a_day),
+          cmocka_unit_test(a_schedule_costs_under_ten_megabytes_a_day),
           cmocka_unit_test(memory_is_surveyed_seldom_unless_it_moves),
           cmocka_unit_test(waits_are_found_beneath_glue_and_end_where_the_next_method_starts),
           cmocka_unit_test(sightings_stay_few_and_evenly_spread))

@@ -14,12 +14,12 @@ from pathlib import Path
 TIMEOUT = 60
 
 
-def wait_until(condition, what="the condition", timeout=TIMEOUT):
+def wait_until(condition, what="the condition", timeout=TIMEOUT, pause=0.01):
     """Returns the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {timeout} s in vain for {what}"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value
 
 

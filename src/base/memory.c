@@ -1,7 +1,9 @@
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *memory)
 {
@@ -28,6 +30,17 @@ void *xreallocarray(void *memory, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes))
         return checked(NULL);
     return checked(realloc(memory, bytes ? bytes : 1));
+}
+
+void *memory_in_large_pages(void *memory, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    enum { PAGE = 4096, WORTHWHILE = 8 << 20 };
+    size_t before = (uintptr_t)memory % PAGE;
+    if (size >= WORTHWHILE)
+        madvise((char *)memory - before, size + before, MADV_HUGEPAGE);
+#endif
+    return memory;
 }
 
 char *xstrdup(const char *text)

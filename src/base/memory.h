@@ -23,6 +23,9 @@ char *xstrndup(const char *text, size_t size) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list arguments) PRINTF(1, 0) __attribute__((returns_nonnull));
 
+// Returns `memory`, a large array that is about to be filled from its start, after a hint that spares it page faults.
+void *memory_in_large_pages(void *memory, size_t size) __attribute__((returns_nonnull));
+
 // A zeroed `type` on the heap.
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 

@@ -1,4 +1,4 @@
-// Builds the heap graph in two walks: the first numbers the objects, and the second turns references into edges.
+// Builds the heap graph after a census, in two walks: one numbers the objects, and one turns references into edges.
 #include "base/text.h"
 #include "base/units.h"
 #include "inspect/names.h"
@@ -11,17 +11,11 @@ static struct error *too_large(void)
                       "`dumpheap -stat` needs no graph, and has no such limit");
 }
 
-static void introduce(struct clr *clr, struct shape *shape)
+static void introduce(struct heap_graph *graph, struct shape *shape)
 {
-    struct dac *dac = clr->dac;
     SCOPED(buffer) struct buffer name = {0};
     name_put_type(&name, shape->type->raw_name, NAME_HEAP);
-    shape->graph_type = heap_graph_add_type(clr->known.graph, buffer_text(&name), shape->type->module_path);
-    struct sos_collectible data = {0};
-    if (DAC_CALL(dac, dac_interface(dac, DAC_SOS6), SOS6_COLLECTIBLE_DATA, shape->method_table,
-                 dac_out(dac, 0, sizeof data)))
-        dac_fetch(dac, 0, &data, sizeof data);
-    shape->allocator = data.is_collectible ? clr_read_word(clr, data.allocator_handle) : 0;
+    shape->graph_type = heap_graph_add_type(graph, buffer_text(&name), shape->type->module_path);
 }
 
 static bool put_field(void *context, uint64_t from, uint64_t to, struct buffer *out)
@@ -51,44 +45,32 @@ static void describe_origin(struct clr *clr, struct heap_graph *graph)
         *array_push(&graph->ranges) = (struct heap_range){stretch->start, stretch->end, stretch->generation};
 }
 
-struct error *clr_know_objects(struct clr *clr)
+static struct error *add_objects(struct clr *clr, struct heap_graph *graph)
 {
-    struct knowledge *known = &clr->known;
-    if (known->graph)
-        return known->graph->node_count < HEAP_LIMIT ? NULL : too_large();
-    TRY(clr_need_objects(clr));
-    struct heap_graph *graph = known->graph = heap_graph_create();
-    describe_origin(clr, graph);
-    SCOPED(walker) struct walker walker = {clr};
-    array_each (stretch, &known->stretches) {
-        for (walker_enter(&walker, stretch); walker_next(&walker);) {
-            if (walker.shape->type->is_free)
-                continue;
-            if (!walker.shape->graph_type)
-                introduce(clr, walker.shape);
-            if (graph->node_count == HEAP_LIMIT)
-                return too_large();
-            if (graph->node_count == graph->node_capacity)
-                heap_graph_reserve(graph, 1);
-            heap_graph_add_object(graph, walker.address, walker.size, walker.shape->graph_type, 0);
-        }
-    }
-    known->index = heap_index_build(graph);
-    return clr_failure(clr);
-}
+    const struct clr_tally *tallies;
+    size_t count, objects = 0;
+    TRY(clr_census(clr, &tallies, &count));
+    while (count--)
+        objects += tallies[count].count;
+    if (objects >= HEAP_LIMIT)
+        return too_large();
+    heap_graph_reserve_exactly(graph, objects + clr->known.roots.count);
+    array_each (shape, &clr->known.shape_list)
+        if ((*shape)->count && !(*shape)->type->is_free)
+            introduce(graph, *shape);
 
-uint32_t clr_node_around(const struct clr *clr, uint64_t address)
-{
-    const struct heap_graph *graph = clr->known.graph;
-    uint32_t low = 0, high = graph->first_root ? graph->first_root : graph->node_count;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        *(graph->addresses[middle] <= address ? &low : &high) = middle;
-    }
-    return address - graph->addresses[low] < heap_size(graph, low) ? low : HEAP_NOWHERE;
+    struct walker walker = {clr};
+    array_each (stretch, &clr->known.stretches)
+        for (walker_enter(&walker, stretch); graph->node_count <= objects && walker_next(&walker);)
+            if (walker.shape->graph_type)
+                heap_graph_add_object(graph, walker.address, walker.size, walker.shape->graph_type, 0);
+    heap_index_deinit(&clr->known.index);
+    clr->known.index = heap_index_build(graph);
+    return NULL;
 }
 
 struct linker {
+    struct reader reader;
     struct walker walker;
     const struct heap_index *index;
     uint32_t *edges;
@@ -108,19 +90,13 @@ static inline void link_to(struct linker *linker, uint64_t address)
 static inline void link_field(void *context, uint64_t offset)
 {
     struct linker *linker = context;
-    const struct walker *walker = &linker->walker;
-    uint64_t slot = walker->address + offset, address;
-    if (__builtin_expect(slot + sizeof address <= walker->window_end, 1))
-        memcpy(&address, walker->window + (slot - walker->window_start), sizeof address);
-    else
-        address = clr_read_word(walker->clr, slot);
-    link_to(linker, address);
+    link_to(linker, reader_word(&linker->reader, linker->walker.address + offset));
 }
 
-static struct error *link_objects(struct clr *clr)
+static struct error *link_objects(struct clr *clr, struct heap_graph *graph)
 {
-    struct heap_graph *graph = clr->known.graph;
-    struct linker linker = {{clr}, &clr->known.index};
+    size_t guess = (size_t)3 * graph->node_count; // what is not used is never touched
+    struct linker linker = {{clr}, {clr}, &clr->known.index, memory_in_large_pages(xcalloc(guess, sizeof(uint32_t)), guess * sizeof(uint32_t)), 0, guess};
     struct walker *walker = &linker.walker;
     uint32_t node = 1;
     array_each (stretch, &clr->known.stretches) {
@@ -140,35 +116,41 @@ static struct error *link_objects(struct clr *clr)
     return linker.count < HEAP_LIMIT ? NULL : too_large();
 }
 
-static struct error *complete(struct clr *clr)
+static void add_roots(const struct knowledge *known, struct heap_graph *graph)
 {
-    struct knowledge *known = &clr->known;
+    array_each (handle, &known->handles) {
+        struct heap_link link = {heap_index_find(&known->index, handle->object), heap_index_find(&known->index, handle->dependent)};
+        if (link.from && link.to)
+            *array_push(&graph->dependents) = link;
+    }
+    heap_graph_link_dependents(graph);
+    array_each (root, &known->roots)
+        heap_graph_add_root(graph, root->kind, root->field, heap_index_find(&known->index, root->object));
+}
+
+static struct error *build(struct clr *clr)
+{
     const struct clr_root *roots;
     size_t count;
     TRY(clr_roots(clr, &roots, &count));
-    TRY(link_objects(clr));
-    array_each (handle, &known->handles) {
-        struct heap_link link = {heap_index_find(&known->index, handle->object),
-                                 heap_index_find(&known->index, handle->dependent)};
-        if (link.from && link.to)
-            *array_push(&known->graph->dependents) = link;
-    }
-    heap_graph_link_dependents(known->graph);
-    for (size_t i = 0; i < count; i++)
-        heap_graph_add_root(known->graph, roots[i].kind, roots[i].field,
-                            heap_index_find(&known->index, roots[i].object));
-    heap_graph_seal(known->graph);
-    known->index.addresses = known->graph->addresses; // which the roots' nodes may have moved
+    AUTO(heap_graph) struct heap_graph *graph = heap_graph_create();
+    describe_origin(clr, graph);
+    TRY(add_objects(clr, graph));
+    TRY(link_objects(clr, graph));
+    add_roots(&clr->known, graph);
+    heap_graph_seal(graph); // its nodes for the roots have room, so the index holds
     array_each (notice, &clr->notices)
-        heap_graph_notice(known->graph, notice->code, "%s", notice->message);
+        heap_graph_notice(graph, notice->code, "%s", notice->message);
+    clr->known.graph = STEAL(graph);
     return NULL;
 }
 
 struct error *clr_graph(struct clr *clr, struct heap_graph **out)
 {
-    TRY(clr_know_objects(clr));
+    if (!clr->known.graph)
+        TRY(build(clr));
     *out = clr->known.graph;
-    return clr->known.graph->first_root ? NULL : complete(clr);
+    return NULL;
 }
 
 struct error *clr_into_graph(struct clr *clr, struct heap_graph **out)

@@ -1,6 +1,6 @@
 // Questions about the whole heap: what is alive, what holds an object, and what an object holds.
 //
-// The first of them builds the graph, which takes about 30 bytes for each object; the others share it.
+// The graph is built when one first needs it, and takes about 30 bytes for each object.
 #pragma once
 #include "inspect/roots.h"
 

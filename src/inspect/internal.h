@@ -25,6 +25,7 @@ struct stretch_of_heap {
     uint64_t start, end;
     const struct clr_segment *segment;
     enum heap_generation generation;
+    const uint64_t *landmarks; // once needed: for each block of it, where the object begins that reaches into that
 };
 
 // A static field that can hold a reference.
@@ -59,7 +60,7 @@ struct knowledge {
     ARRAY(struct clr_handle) handles;
     ARRAY(struct clr_root) roots;
 
-    struct heap_graph *graph; // its objects come first, and it is sealed when it has its edges and roots
+    struct heap_graph *graph; // NULL unless it is complete
     struct heap_index index;
     uint8_t *marks;     // by node
     struct buffer text; // of the string that the graph was last asked for
@@ -132,11 +133,10 @@ void clr_know_statics(struct clr *clr);
 void clr_count_objects(struct clr *clr);
 // Fails unless objects can be walked.
 struct error *clr_need_objects(struct clr *clr);
-
-// graph.c: gives the graph its objects.
-struct error *clr_know_objects(struct clr *clr);
-// The node of the object that `address` lies in, or HEAP_NOWHERE.
-uint32_t clr_node_around(const struct clr *clr, uint64_t address);
+// The object that `address` lies in, if there is one. After clr_need_objects.
+bool clr_object_around(struct clr *clr, uint64_t address, struct clr_object *out);
+// Fails, in words for the user, unless an object begins there.
+struct error *clr_expect_object(struct clr *clr, uint64_t address);
 
 // roots.c: calls back with each sos_stack_reference on a thread's stack.
 void clr_each_stack_reference(struct clr *clr, uint32_t os_id, void (*visit)(void *context, const void *reference),

@@ -58,13 +58,14 @@ void clr_each_stack_reference(struct clr *clr, uint32_t os_id, void (*visit)(voi
 // Only if it leads to an object: a stack may also refer to itself, or to native memory.
 static void add_root(struct clr *clr, struct clr_root root)
 {
-    uint32_t node =
-        root.is_interior ? clr_node_around(clr, root.object) : heap_index_find(&clr->known.index, root.object);
-    root.object = clr->known.graph->addresses[node];
+    struct clr_object object;
+    if (root.is_interior ? !clr_object_around(clr, root.object, &object)
+                         : !clr_segment_of(&clr->known.heap, root.object) || !clr_object_at(clr, root.object, &object))
+        return;
+    root.object = object.address;
     root.field = root.field ? root.field : "";
     root.register_name = root.register_name ? root.register_name : "";
-    if (node != HEAP_NOWHERE)
-        *array_push(&clr->known.roots) = root;
+    *array_push(&clr->known.roots) = root;
 }
 
 struct thread_roots {
@@ -89,7 +90,7 @@ static void add_local(void *context, const void *item)
                                .register_offset = data->offset});
 }
 
-// Takes every word on the stack for a reference if an object begins there.
+// Takes every word on the stack for a reference if it points into an object.
 static void guess_locals(struct clr *clr, const struct runtime_thread *thread)
 {
     struct dac *dac = clr->dac;
@@ -105,7 +106,7 @@ static void guess_locals(struct clr *clr, const struct runtime_thread *thread)
     array_each (state, &clr->space->core.threads)
         for (uint64_t slot = state->registers[CORE_RSP];
              state->id == thread->data.os_id && slot < end && clr_read(clr, slot, &object, sizeof object); slot += 8)
-            add_root(clr, (struct clr_root){ROOT_LOCAL, object, slot, .thread = state->id});
+            add_root(clr, (struct clr_root){ROOT_LOCAL, object, slot, .is_interior = true, .thread = state->id});
 }
 
 // .NET 10's library crashes on a thread that is dying of an exception.
@@ -124,13 +125,16 @@ static void add_statics(struct clr *clr)
     SCOPED(map) struct map held = {0};
     array_each (handle, &clr->known.handles)
         *map_at(&held, handle->object) |= handle->is_strong;
+    if (dac_interface(clr->dac, DAC_SOS14) && !clr->known.has_counted)
+        clr_count_objects(clr); // to meet the generic types
     clr_know_statics(clr);
     array_each (slot, &clr->known.statics) {
-        uint64_t array = clr->known.graph->addresses[clr_node_around(clr, slot->address)];
-        if (array && !(*map_at(&held, array))++)
-            add_root(clr, (struct clr_root){ROOT_OTHER, array, slot->address, .thread = slot->thread});
-        if (array)
-            add_root(clr, (struct clr_root){slot->thread ? ROOT_THREAD_STATIC : ROOT_STATIC,
+        struct clr_object array;
+        if (!clr_object_around(clr, slot->address, &array))
+            continue;
+        if (!(*map_at(&held, array.address))++)
+            add_root(clr, (struct clr_root){ROOT_OTHER, array.address, slot->address, .thread = slot->thread});
+        add_root(clr, (struct clr_root){slot->thread ? ROOT_THREAD_STATIC : ROOT_STATIC,
                                             clr_read_word(clr, slot->address), slot->address, .field = slot->name,
                                             .thread = slot->thread});
     }
@@ -163,7 +167,7 @@ static void find_roots(struct clr *clr)
 struct error *clr_roots(struct clr *clr, const struct clr_root **out, size_t *out_count)
 {
     const struct clr_handle *handles;
-    TRY(clr_know_objects(clr));
+    TRY(clr_need_objects(clr));
     TRY(clr_handles(clr, &handles, out_count));
     if (!clr->known.has_roots)
         find_roots(clr);

@@ -1,10 +1,12 @@
 #include "inspect/walk.h"
 
+#include <inttypes.h>
+
 #include "base/units.h"
 
 #define FLAG_HAS_COMPONENTS 0x80000000U
 #define FLAG_HAS_REFERENCES 0x01000000U
-enum { SERIES_LIMIT = 1 << 16, BASE_SIZE_LIMIT = 1 << 28 };
+enum { SERIES_LIMIT = 1 << 16, BASE_SIZE_LIMIT = 1 << 28, LANDMARK_BLOCK = 16 * 1024 };
 
 static bool read_series(struct clr *clr, struct shape *shape)
 {
@@ -20,6 +22,15 @@ static bool read_series(struct clr *clr, struct shape *shape)
     return true;
 }
 
+static uint64_t find_allocator(struct clr *clr, uint64_t method_table)
+{
+    struct dac *dac = clr->dac;
+    struct sos_collectible data = {0};
+    if (DAC_CALL(dac, dac_interface(dac, DAC_SOS6), SOS6_COLLECTIBLE_DATA, method_table, dac_out(dac, 0, sizeof data)))
+        dac_fetch(dac, 0, &data, sizeof data);
+    return data.is_collectible ? clr_read_word(clr, data.allocator_handle) : 0;
+}
+
 struct shape *shape_at(struct clr *clr, uint64_t method_table)
 {
     struct knowledge *known = &clr->known;
@@ -31,9 +42,30 @@ struct shape *shape_at(struct clr *clr, uint64_t method_table)
     if (shape.base_size < 16 || shape.base_size > BASE_SIZE_LIMIT || (!clr->is_paused && !(shape.type = clr_type_at(clr, method_table))) ||
         (head[0] & FLAG_HAS_REFERENCES && !read_series(clr, &shape)))
         return NULL;
+    shape.allocator = shape.type ? find_allocator(clr, method_table) : 0;
     found = *array_push(&known->shape_list) = arena_copy(&known->arena, &shape, sizeof shape);
     *map_at(&known->shapes, method_table) = (uintptr_t)found;
     return found;
+}
+
+static bool point_reader(struct reader *reader, uint64_t start, uint64_t address)
+{
+    struct space *space = reader->clr->space;
+    size_t size;
+    reader->window = space->view(space, start, 1, &size);
+    reader->start = start;
+    reader->size = reader->window && size >= 8 ? size - 7 : 0;
+    return address - start < reader->size;
+}
+
+uint64_t reader_move(struct reader *reader, uint64_t address)
+{
+    const struct clr_segment *segment = clr_segment_of(&reader->clr->known.heap, address);
+    uint64_t word;
+    if (!(segment && point_reader(reader, segment->start, address)) && !point_reader(reader, address, address))
+        return clr_read_word(reader->clr, address);
+    memcpy(&word, reader->window + (address - reader->start), sizeof word);
+    return word;
 }
 
 static bool give_up(struct walker *walker)
@@ -114,6 +146,45 @@ struct error *clr_walk(struct clr *clr, const struct clr_segment *only,
                 return NULL;
     }
     return clr_failure(clr);
+}
+
+static const uint64_t *find_landmarks(struct clr *clr, const struct stretch_of_heap *stretch)
+{
+    uint64_t *landmarks = ARENA_NEW(&clr->known.arena, uint64_t, (stretch->end - stretch->start) / LANDMARK_BLOCK + 2);
+    SCOPED(walker) struct walker walker = {clr};
+    size_t block = 0;
+    for (walker_enter(&walker, stretch); walker_next(&walker);)
+        for (; stretch->start + block * LANDMARK_BLOCK < walker.next; block++)
+            landmarks[block] = walker.address;
+    return landmarks;
+}
+
+bool clr_object_around(struct clr *clr, uint64_t address, struct clr_object *out)
+{
+    size_t index = array_first_ending_behind(&clr->known.stretches, address);
+    struct stretch_of_heap *stretch = index < clr->known.stretches.count ? &clr->known.stretches.items[index] : NULL;
+    if (!stretch || address < stretch->start)
+        return false;
+    if (!stretch->landmarks)
+        stretch->landmarks = find_landmarks(clr, stretch);
+    struct walker walker = {clr, stretch->landmarks[(address - stretch->start) / LANDMARK_BLOCK], stretch->end};
+    while (walker.next && walker.next <= address && walker_next(&walker))
+        continue;
+    *out = (struct clr_object){walker.address, walker.size, walker.length, walker.shape ? walker.shape->type : NULL};
+    return out->type && !out->type->is_free && address - out->address < out->size;
+}
+
+struct error *clr_expect_object(struct clr *clr, uint64_t address)
+{
+    struct clr_object around;
+    TRY(clr_need_objects(clr));
+    bool is_inside = clr_object_around(clr, address, &around);
+    TRY(clr_failure(clr));
+    if (is_inside && around.address == address)
+        return NULL;
+    struct error *err = error_create(ERROR_INPUT, "no object begins at %" PRIx64, address);
+    return is_inside ? error_hint(err, "that is inside the %s at %" PRIx64, around.type->name, around.address)
+                     : error_hint(err, "`dumpheap -type NAME` lists the addresses of a type's objects");
 }
 
 void clr_count_objects(struct clr *clr)

@@ -30,6 +30,25 @@ static inline uint64_t shape_size(const struct shape *shape, uint32_t length)
     return MAX_OF(shape->base_size + (uint64_t)length * shape->component_size, OBJECT_MINIMUM);
 }
 
+// Reads words that mostly lie in the same segment as the last. `{clr}` is ready.
+struct reader {
+    struct clr *clr;
+    const uint8_t *window;
+    uint64_t start, size; // of the addresses at which it has a whole word
+};
+
+uint64_t reader_move(struct reader *reader, uint64_t address);
+
+// 0 if it cannot be read.
+static inline uint64_t reader_word(struct reader *reader, uint64_t address)
+{
+    uint64_t word;
+    if (__builtin_expect(address - reader->start >= reader->size, 0))
+        return reader_move(reader, address);
+    memcpy(&word, reader->window + (address - reader->start), sizeof word);
+    return word;
+}
+
 // `{clr}` is ready for walker_enter.
 struct walker {
     struct clr *clr;

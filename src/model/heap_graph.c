@@ -70,6 +70,15 @@ void heap_graph_reserve(struct heap_graph *graph, size_t count)
         graph->multipliers = xreallocarray(graph->multipliers, capacity, sizeof *graph->multipliers);
 }
 
+void heap_graph_reserve_exactly(struct heap_graph *graph, size_t count)
+{
+    heap_graph_reserve(graph, count);
+    memory_in_large_pages(graph->addresses, count * sizeof *graph->addresses);
+    memory_in_large_pages(graph->sizes, count * sizeof *graph->sizes);
+    memory_in_large_pages(graph->types, count * sizeof *graph->types);
+    memory_in_large_pages(graph->first_edges, count * sizeof *graph->first_edges);
+}
+
 void heap_graph_add_root(struct heap_graph *graph, enum heap_root_kind kind, const char *field, uint32_t object)
 {
     if (object != HEAP_NOWHERE)

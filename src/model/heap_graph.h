@@ -119,6 +119,9 @@ uint32_t heap_graph_add_type(struct heap_graph *graph, const char *name, const c
 // Makes room for `count` more objects, within HEAP_LIMIT.
 void heap_graph_reserve(struct heap_graph *graph, size_t count);
 
+// The same for a source that knows how many will come, and so will fill the room.
+void heap_graph_reserve_exactly(struct heap_graph *graph, size_t count);
+
 // There must be room. The source fills in `edges` before it seals the graph.
 static inline uint32_t heap_graph_add_object(struct heap_graph *graph, uint64_t address, uint64_t size, uint32_t type,
                                              uint32_t edge_count)

@@ -26,7 +26,8 @@ static void read_trace(struct clr *clr, struct thrown_exception *exception, stru
     count = MIN_OF(count, MIN_OF(array.length / sizeof(struct trace_entry), TRACE_LIMIT));
     struct stack_frame *frames = ARENA_NEW(&state->arena, struct stack_frame, count + 1);
     struct trace_entry entry;
-    for (size_t i = 0; i < count && clr_read(clr, array.address + ARRAY_DATA + 16 + i * sizeof entry, &entry, sizeof entry); i++) {
+    for (size_t i = 0;
+         i < count && clr_read(clr, array.address + ARRAY_DATA + 16 + i * sizeof entry, &entry, sizeof entry); i++) {
         frames[i] = (struct stack_frame){entry.stack_pointer, entry.instruction_pointer, entry.method_desc};
         clr_name_frame(clr, &frames[exception->frame_count++], state);
     }
@@ -37,7 +38,9 @@ const struct thrown_exception *clr_read_exception(struct clr *clr, uint64_t addr
 {
     const struct thrown_exception *outermost = NULL, **link = &outermost;
     struct clr_object object;
-    for (int i = 0; i < INNER_LIMIT && clr_object_at(clr, address, &object) && clr_type_is(clr, object.type, "System.Exception"); i++) {
+    for (int i = 0;
+         i < INNER_LIMIT && clr_object_at(clr, address, &object) && clr_type_is(clr, object.type, "System.Exception");
+         i++) {
         struct thrown_exception *exception = ARENA_NEW(&state->arena, struct thrown_exception, 1);
         *exception = (struct thrown_exception){address,
                                                object.type->method_table,

@@ -87,16 +87,22 @@ static inline void link_to(struct linker *linker, uint64_t address)
     linker->edges[linker->count++] = node;
 }
 
-static inline void link_field(void *context, uint64_t offset)
+static inline bool link_field(void *context, uint64_t offset)
 {
     struct linker *linker = context;
     link_to(linker, reader_word(&linker->reader, linker->walker.address + offset));
+    return true;
 }
 
 static struct error *link_objects(struct clr *clr, struct heap_graph *graph)
 {
     size_t guess = (size_t)3 * graph->node_count; // what is not used is never touched
-    struct linker linker = {{clr}, {clr}, &clr->known.index, memory_in_large_pages(xcalloc(guess, sizeof(uint32_t)), guess * sizeof(uint32_t)), 0, guess};
+    struct linker linker = {{clr},
+                            {clr},
+                            &clr->known.index,
+                            memory_in_large_pages(xcalloc(guess, sizeof(uint32_t)), guess * sizeof(uint32_t)),
+                            0,
+                            guess};
     struct walker *walker = &linker.walker;
     uint32_t node = 1;
     array_each (stretch, &clr->known.stretches) {
@@ -119,7 +125,8 @@ static struct error *link_objects(struct clr *clr, struct heap_graph *graph)
 static void add_roots(const struct knowledge *known, struct heap_graph *graph)
 {
     array_each (handle, &known->handles) {
-        struct heap_link link = {heap_index_find(&known->index, handle->object), heap_index_find(&known->index, handle->dependent)};
+        struct heap_link link = {heap_index_find(&known->index, handle->object),
+                                 heap_index_find(&known->index, handle->dependent)};
         if (link.from && link.to)
             *array_push(&graph->dependents) = link;
     }

@@ -31,15 +31,18 @@ static void add_gap(struct survey_of_heap *survey, uint64_t pointer, uint64_t li
 }
 
 // From .NET 5 on there is a fifth generation, for pinned objects, which only a later interface tells of.
-static size_t read_generations(struct clr *clr, const struct sos_gc_heap *details, struct sos_generation *generations, uint64_t *fill_pointers)
+static size_t read_generations(struct clr *clr, const struct sos_gc_heap *details, struct sos_generation *generations,
+                               uint64_t *fill_pointers)
 {
     struct dac *dac = clr->dac;
-    uint64_t sos8 = dac_interface(dac, DAC_SOS8), table = dac_out(dac, 0, 256), fills = dac_out(dac, 1, 64), count = dac_out(dac, 2, 8);
-    bool has_five = clr->known.heap.is_server
-                        ? DAC_CALL(dac, sos8, SOS8_SERVER_GENERATIONS, details->address, GENERATION_LIMIT, table, count) &&
-                              DAC_CALL(dac, sos8, SOS8_SERVER_FILL_POINTERS, details->address, GENERATION_LIMIT + 2, fills, count)
-                        : DAC_CALL(dac, sos8, SOS8_GENERATIONS, GENERATION_LIMIT, table, count) &&
-                              DAC_CALL(dac, sos8, SOS8_FILL_POINTERS, GENERATION_LIMIT + 2, fills, count);
+    uint64_t sos8 = dac_interface(dac, DAC_SOS8), table = dac_out(dac, 0, 256), fills = dac_out(dac, 1, 64),
+             count = dac_out(dac, 2, 8);
+    bool has_five =
+        clr->known.heap.is_server
+            ? DAC_CALL(dac, sos8, SOS8_SERVER_GENERATIONS, details->address, GENERATION_LIMIT, table, count) &&
+                  DAC_CALL(dac, sos8, SOS8_SERVER_FILL_POINTERS, details->address, GENERATION_LIMIT + 2, fills, count)
+            : DAC_CALL(dac, sos8, SOS8_GENERATIONS, GENERATION_LIMIT, table, count) &&
+                  DAC_CALL(dac, sos8, SOS8_FILL_POINTERS, GENERATION_LIMIT + 2, fills, count);
     memcpy(generations, details->generations, sizeof details->generations);
     memcpy(fill_pointers, details->fill_pointers, sizeof details->fill_pointers);
     dac_fetch(dac, 0, generations, has_five ? GENERATION_LIMIT * sizeof *generations : 0);
@@ -47,20 +50,27 @@ static size_t read_generations(struct clr *clr, const struct sos_gc_heap *detail
     return has_five ? GENERATION_LIMIT : COUNT_OF(details->generations);
 }
 
-static bool add_segments(struct survey_of_heap *survey, const struct sos_gc_heap *details, uint64_t address, enum segment_kind kind)
+static bool add_segments(struct survey_of_heap *survey, const struct sos_gc_heap *details, uint64_t address,
+                         enum segment_kind kind)
 {
     struct clr_heap *heap = &survey->clr->known.heap;
     for (struct sos_segment data; address && !(*map_at(&survey->seen, address))++; address = data.next) {
-        if (heap->segments.count >= SEGMENT_LIMIT || !dac_get_of(survey->clr->dac, SOS_SEGMENT_DATA, address, &data, sizeof data))
+        if (heap->segments.count >= SEGMENT_LIMIT ||
+            !dac_get_of(survey->clr->dac, SOS_SEGMENT_DATA, address, &data, sizeof data))
             return false;
         bool is_ephemeral = address == details->ephemeral_segment; // whose own `allocated` lags behind
         uint64_t end = is_ephemeral ? details->allocated : data.allocated;
         if (end < data.start || end > INT64_MAX)
             return false;
-        *array_push(&heap->segments) = (struct clr_segment){
-            address, data.start, end, data.committed, data.reserved,
-            data.flags & SOS_SEGMENT_FROZEN ? SEGMENT_FROZEN : is_ephemeral && !heap->has_regions ? SEGMENT_EPHEMERAL : kind,
-            (uint32_t)heap->heaps.count - 1};
+        *array_push(&heap->segments) = (struct clr_segment){address,
+                                                            data.start,
+                                                            end,
+                                                            data.committed,
+                                                            data.reserved,
+                                                            data.flags & SOS_SEGMENT_FROZEN      ? SEGMENT_FROZEN
+                                                            : is_ephemeral && !heap->has_regions ? SEGMENT_EPHEMERAL
+                                                                                                 : kind,
+                                                            (uint32_t)heap->heaps.count - 1};
     }
     return true;
 }
@@ -78,8 +88,10 @@ static bool add_heap(struct survey_of_heap *survey, uint64_t address)
     uint64_t fills[GENERATION_LIMIT + 2];
     size_t count = read_generations(clr, &details, generations, fills);
     heap->has_regions = !generations[0].start;
-    *array_push(&heap->heaps) = (struct clr_gc_heap){
-        address, {generations[0].start, generations[1].start, generations[2].start}, fills[0], fills[count - 1], fills[count - 1], fills[count + 1]};
+    *array_push(&heap->heaps) =
+        (struct clr_gc_heap){address,          {generations[0].start, generations[1].start, generations[2].start},
+                             fills[0],         fills[count - 1],
+                             fills[count - 1], fills[count + 1]};
     add_gap(survey, generations[0].allocation_pointer, generations[0].allocation_limit);
     for (size_t i = heap->has_regions ? 0 : HEAP_GEN2; i < count; i++)
         if (!add_segments(survey, &details, generations[i].first_segment, (enum segment_kind)i))
@@ -99,7 +111,8 @@ static bool add_heaps(struct survey_of_heap *survey)
     if (!gc.is_server)
         return add_heap(survey, 0);
     AUTO_FREE uint64_t *addresses = xcalloc(gc.heap_count + 1, sizeof *addresses);
-    if (!DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_GC_HEAP_LIST, gc.heap_count, dac_out(dac, 0, 0), dac_out(dac, 1, 8)))
+    if (!DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_GC_HEAP_LIST, gc.heap_count, dac_out(dac, 0, 0),
+                  dac_out(dac, 1, 8)))
         return false;
     dac_fetch(dac, 0, addresses, gc.heap_count * sizeof *addresses);
     for (size_t i = 0; i < gc.heap_count; i++)
@@ -122,7 +135,10 @@ static int compare_gaps(const void *left, const void *right)
 static uint64_t generation_end(const struct clr_heap *heap, const struct clr_segment *segment, uint64_t address)
 {
     const uint64_t *starts = heap->heaps.items[segment->heap].generation_starts;
-    uint64_t end = segment->kind != SEGMENT_EPHEMERAL ? segment->end : address < starts[1] ? starts[1] : address < starts[0] ? starts[0] : segment->end;
+    uint64_t end = segment->kind != SEGMENT_EPHEMERAL ? segment->end
+                   : address < starts[1]              ? starts[1]
+                   : address < starts[0]              ? starts[0]
+                                                      : segment->end;
     return MIN_OF(end, segment->end);
 }
 
@@ -140,7 +156,8 @@ static void cut_into_stretches(struct survey_of_heap *survey)
                 gap++;
             uint64_t end = gap->start <= at ? gap->end : MIN_OF(gap->start, generation_end(&known->heap, segment, at));
             if (gap->start > at)
-                *array_push(&known->stretches) = (struct stretch_of_heap){at, end, segment, clr_generation_of(&known->heap, segment, at)};
+                *array_push(&known->stretches) =
+                    (struct stretch_of_heap){at, end, segment, clr_generation_of(&known->heap, segment, at)};
             at = MIN_OF(end, segment->end);
         }
     }
@@ -161,11 +178,16 @@ static struct error *no_heap(const struct clr *clr)
 {
     TRY(clr_failure(clr));
     if (clr->facts.is_live)
-        return error_hint(error_create(ERROR_UNREACHABLE, "its heap cannot be read: the runtime is starting or ending"), "try again");
+        return error_hint(error_create(ERROR_UNREACHABLE, "its heap cannot be read: the runtime is starting or ending"),
+                          "try again");
     if (clr->known.is_collecting && !clr->known.stretches.count)
-        return error_hint(error_create(ERROR_INPUT, "the dump was taken during a collection, and its heap cannot be read"), "take another");
-    return error_hint(error_create(ERROR_INPUT, "this dump has no heap: a Mini or Triage dump holds only threads, stacks and exceptions"),
-                      "take another with `clrlens dump collect --type Heap`; for a crash, set DOTNET_DbgMiniDumpType=2");
+        return error_hint(
+            error_create(ERROR_INPUT, "the dump was taken during a collection, and its heap cannot be read"),
+            "take another");
+    return error_hint(
+        error_create(ERROR_INPUT,
+                     "this dump has no heap: a Mini or Triage dump holds only threads, stacks and exceptions"),
+        "take another with `clrlens dump collect --type Heap`; for a crash, set DOTNET_DbgMiniDumpType=2");
 }
 
 struct error *clr_heap(struct clr *clr, const struct clr_heap **out)
@@ -191,7 +213,8 @@ struct error *clr_heap(struct clr *clr, const struct clr_heap **out)
 const struct clr_segment *clr_segment_of(const struct clr_heap *heap, uint64_t address)
 {
     size_t index = array_first_ending_behind(&heap->segments, address);
-    return index < heap->segments.count && heap->segments.items[index].start <= address ? &heap->segments.items[index] : NULL;
+    return index < heap->segments.count && heap->segments.items[index].start <= address ? &heap->segments.items[index]
+                                                                                        : NULL;
 }
 
 enum heap_generation clr_generation_of(const struct clr_heap *heap, const struct clr_segment *segment, uint64_t address)

@@ -117,9 +117,11 @@ static struct error *reserve(struct clr *clr, size_t size, bool force)
     uint64_t available = free_memory(), needed = 3 * (uint64_t)size;
     if ((force || needed <= available) && live_space_reserve(clr->space, size + size / 8 + 8 * MIB))
         return NULL;
-    return error_hint(error_create(ERROR_UNREACHABLE, "a copy of its heap of %s and the analysis may take %s, and %s of memory are free",
-                                   format_size((int64_t)size).text, format_size((int64_t)needed).text, format_size((int64_t)available).text),
-                      "the heap view without --retained needs no copy; or take a dump to another machine; or add --force");
+    return error_hint(
+        error_create(
+            ERROR_UNREACHABLE, "a copy of its heap of %s and the analysis may take %s, and %s of memory are free",
+            format_size((int64_t)size).text, format_size((int64_t)needed).text, format_size((int64_t)available).text),
+        "the heap view without --retained needs no copy; or take a dump to another machine; or add --force");
 }
 
 static void note_thread_names(struct clr *clr, const struct pause *pause)
@@ -131,7 +133,8 @@ static void note_thread_names(struct clr *clr, const struct pause *pause)
             *map_at(&clr->thread_names, thread->inside.id) = (uintptr_t)arena_strdup(&clr->arena, text_trim(text.data));
     }
     if (pause->late_count)
-        clr_notice(clr, "threads-not-stopped", "%zu of its threads are stuck in the kernel and did not stop, so they have no stacks here",
+        clr_notice(clr, "threads-not-stopped",
+                   "%zu of its threads are stuck in the kernel and did not stop, so they have no stacks here",
                    pause->late_count);
 }
 
@@ -161,7 +164,9 @@ static struct error *pause_until_fit(struct clr *clr, bool force)
             note_thread_names(clr, &attempt.pause);
         pause_deinit(&attempt.pause);
         if (is_done && clr->known.is_collecting)
-            clr_notice(clr, WARNING_DURING_GC, "it was in a garbage collection each time that it was paused: what is said of its objects may be wrong");
+            clr_notice(clr, WARNING_DURING_GC,
+                       "it was in a garbage collection each time that it was paused: what is said of its objects may "
+                       "be wrong");
         if (err || is_done)
             return err;
         walks += clr->known.has_counted;
@@ -189,10 +194,12 @@ struct error *clr_open_process(int pid, enum clr_keep keep, const struct clr_opt
     clr->kept = keep;
     clr->facts.is_live = true;
     if (!process_init(&clr->process, pid))
-        return error_hint(error_create(ERROR_UNREACHABLE, "there is no process %d", pid), "`clrlens ps` lists the .NET processes");
+        return error_hint(error_create(ERROR_UNREACHABLE, "there is no process %d", pid),
+                          "`clrlens ps` lists the .NET processes");
     struct error *err = attach(clr, options);
     if (clr->facts.pause_ns)
-        messenger_say(&options->messenger, MESSAGE_NOTE, "process %d was paused for %s", pid, format_duration(clr->facts.pause_ns).text);
+        messenger_say(&options->messenger, MESSAGE_NOTE, "process %d was paused for %s", pid,
+                      format_duration(clr->facts.pause_ns).text);
     TRY(error_wrap(err, "cannot look inside process %d (%s)", pid, clr->process.name));
     *out = STEAL(clr);
     return NULL;

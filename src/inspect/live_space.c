@@ -122,7 +122,8 @@ void live_space_keep_stack(struct space *space, uint64_t pointer)
     struct live_space *live = (struct live_space *)space;
     size_t index = array_first_ending_behind(&live->extents, pointer);
     bool is_known = index < live->extents.count && live->extents.items[index].start <= pointer;
-    uint64_t end = pointer + (is_known ? MIN_OF(live->extents.items[index].end - pointer, STACK_LIMIT) : UNKNOWN_STACK_SIZE);
+    uint64_t end =
+        pointer + (is_known ? MIN_OF(live->extents.items[index].end - pointer, STACK_LIMIT) : UNKNOWN_STACK_SIZE);
     for (uint64_t page = (pointer - RED_ZONE) / SPACE_PAGE * SPACE_PAGE; page < end; page += SPACE_PAGE)
         if (!map_get(&live->pages, page))
             keep_pages(live, page, end);
@@ -143,8 +144,9 @@ struct error *live_space_refusal(const struct process *process)
 {
     SCOPED(buffer) struct buffer text = {0};
     pid_t tracer = (pid_t)procfs_number(process_read(process, "status", &text), "TracerPid:");
-    struct error *err = tracer ? error_create(ERROR_UNREACHABLE, "process %d is tracing it already, so ptrace is forbidden", tracer)
-                               : error_create(ERROR_UNREACHABLE, "ptrace is forbidden here");
+    struct error *err =
+        tracer ? error_create(ERROR_UNREACHABLE, "process %d is tracing it already, so ptrace is forbidden", tracer)
+               : error_create(ERROR_UNREACHABLE, "ptrace is forbidden here");
     err->errnum = EPERM;
     if (tracer)
         return error_hint(err, "detach that debugger, or wait for it to finish");
@@ -167,8 +169,8 @@ struct error *live_space_open(const struct process *process, struct space **out)
     for (struct mapping mapping; mappings_next(&mappings, &mapping);) {
         *array_push(&live->extents) = (struct extent){mapping.start, mapping.end};
         if (*mapping.path == '/')
-            *array_push(&space->core.mappings) = (struct core_mapping){
-                mapping.start, mapping.end, mapping.file_offset, arena_strdup(&space->core.arena, mapping.path)};
+            *array_push(&space->core.mappings) = (struct core_mapping){mapping.start, mapping.end, mapping.file_offset,
+                                                                       arena_strdup(&space->core.arena, mapping.path)};
     }
     if (!live->extents.count)
         return error_create(ERROR_UNREACHABLE, "it has ended");

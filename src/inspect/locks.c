@@ -17,13 +17,17 @@ void clr_know_sync_blocks(struct clr *clr)
     struct knowledge *known = &clr->known;
     struct dac *dac = clr->dac;
     struct sos_sync_block first;
-    if (known->has_sync_blocks || !dac_get_of(dac, SOS_SYNC_BLOCK, 1, &first, sizeof first) || first.total > SYNC_BLOCK_LIMIT)
+    if (known->has_sync_blocks || !dac_get_of(dac, SOS_SYNC_BLOCK, 1, &first, sizeof first) ||
+        first.total > SYNC_BLOCK_LIMIT)
         return;
     known->has_sync_blocks = true;
     for (size_t done = 0, count; done < first.total && !dac_failure(dac); done += count) {
         count = MIN_OF(first.total - done, SYNC_BLOCK_BATCH);
-        dac_call(dac, (struct helper_call){dac_interface(dac, DAC_SOS), SOS_SYNC_BLOCK, count,
-                                           {done + 1, dac_out(dac, 0, count * sizeof first)}, {1, sizeof first}});
+        dac_call(dac, (struct helper_call){dac_interface(dac, DAC_SOS),
+                                           SOS_SYNC_BLOCK,
+                                           count,
+                                           {done + 1, dac_out(dac, 0, count * sizeof first)},
+                                           {1, sizeof first}});
         array_extend(&known->sync_blocks, done + count);
         dac_fetch(dac, 0, known->sync_blocks.items + done, count * sizeof first);
     }
@@ -68,11 +72,12 @@ static void add_monitors(struct lock_search *search)
         if (block->is_free || !block->object)
             continue;
         const struct process_thread *owner = block->held % 2 ? pointer_in(&search->by_address, block->owner) : NULL;
-        size_t place = add_lock(search, (struct process_lock){LOCK_MONITOR, block->object, .owner = owner, .is_held = block->held % 2,
-                                                              .recursion = block->recursion, .sync_block = block->address,
-                                                              .owner_address = block->owner,
-                                                              .index = (uint32_t)(block - known->sync_blocks.items) + 1,
-                                                              .monitor_held = block->held});
+        size_t place =
+            add_lock(search, (struct process_lock){LOCK_MONITOR, block->object, .owner = owner,
+                                                   .is_held = block->held % 2, .recursion = block->recursion,
+                                                   .sync_block = block->address, .owner_address = block->owner,
+                                                   .index = (uint32_t)(block - known->sync_blocks.items) + 1,
+                                                   .monitor_held = block->held});
         if (block->held > 1)
             *map_at(&search->by_sync_block, block->address) = place;
     }
@@ -84,10 +89,14 @@ static size_t add_lock_object(struct lock_search *search, uint64_t object)
     struct clr *clr = search->clr;
     uint64_t *place = map_at(&search->by_object, object), id = clr_field_value(clr, object, "_owningThreadId");
     if (!*place)
-        *place = add_lock(search, (struct process_lock){LOCK_OBJECT, object,
-                                                        .owner = id ? pointer_in(clr->install.major <= 9 ? &search->by_os_id : &search->by_managed_id, id) : NULL,
-                                                        .is_held = clr_field_value(clr, object, "_state") & 1,
-                                                        .recursion = (uint32_t)clr_field_value(clr, object, "_recursionCount") + 1});
+        *place = add_lock(
+            search,
+            (struct process_lock){
+                LOCK_OBJECT, object,
+                .owner =
+                    id ? pointer_in(clr->install.major <= 9 ? &search->by_os_id : &search->by_managed_id, id) : NULL,
+                .is_held = clr_field_value(clr, object, "_state") & 1,
+                .recursion = (uint32_t)clr_field_value(clr, object, "_recursionCount") + 1});
     return *place;
 }
 
@@ -97,10 +106,14 @@ static bool add_if_held(void *context, const struct clr_object *object)
     struct clr *clr = search->clr;
     uint32_t header = (uint32_t)clr_read_value(clr, object->address - 4, ELEMENT_U4);
     unsigned id_bits = clr->install.major < 7 ? 10 : 16;
-    const struct process_thread *owner = header & HEADER_NO_THIN_LOCK || !header ? NULL : pointer_in(&search->by_managed_id, header & ((1U << id_bits) - 1));
+    const struct process_thread *owner = header & HEADER_NO_THIN_LOCK || !header
+                                             ? NULL
+                                             : pointer_in(&search->by_managed_id, header & ((1U << id_bits) - 1));
     if (owner && !object->type->is_free)
-        add_lock(search, (struct process_lock){LOCK_THIN, object->address, .owner = owner, .is_held = true, .recursion = (header >> id_bits & 0x3f) + 1});
-    if (!object->type->component_size && text_equal(object->type->name, LOCK_TYPE) && clr_field_value(clr, object->address, "_state") & 1)
+        add_lock(search, (struct process_lock){LOCK_THIN, object->address, .owner = owner, .is_held = true,
+                                               .recursion = (header >> id_bits & 0x3f) + 1});
+    if (!object->type->component_size && text_equal(object->type->name, LOCK_TYPE) &&
+        clr_field_value(clr, object->address, "_state") & 1)
         add_lock_object(search, object->address);
     return true;
 }
@@ -128,7 +141,8 @@ static size_t find_awaited_monitor(struct lock_search *search, const struct proc
 {
     const struct stack_frame *caller = find_monitor_caller(thread);
     uint64_t words[SCANNED_BYTES / 8];
-    size_t count = caller ? MIN_OF(caller->stack_pointer - thread->stack_pointer, sizeof words) / 8 : 0, best = 0, best_score = 0;
+    size_t count = caller ? MIN_OF(caller->stack_pointer - thread->stack_pointer, sizeof words) / 8 : 0, best = 0,
+           best_score = 0;
     clr_read(search->clr, thread->stack_pointer, words, count * 8);
     for (size_t i = 0; i < count; i++) {
         size_t place = words[i] ? map_get(&search->by_sync_block, words[i]) : 0, score = 0;
@@ -151,8 +165,9 @@ static void match_lock_object(void *context, const void *item)
     struct lock_object_search *search = context;
     const struct sos_stack_reference *reference = item;
     struct clr_object object;
-    if (!search->object && reference->stack_pointer == search->stack_pointer && !(reference->flags & SOS_REFERENCE_INTERIOR) &&
-        clr_object_at(search->clr, reference->object, &object) && text_equal(object.type->name, LOCK_TYPE))
+    if (!search->object && reference->stack_pointer == search->stack_pointer &&
+        !(reference->flags & SOS_REFERENCE_INTERIOR) && clr_object_at(search->clr, reference->object, &object) &&
+        text_equal(object.type->name, LOCK_TYPE))
         search->object = reference->object;
 }
 
@@ -161,7 +176,8 @@ static size_t find_awaited_lock_object(struct lock_search *search, const struct 
     struct lock_object_search match = {search->clr};
     for (size_t i = 0; i < thread->frame_count && !match.object; i++) {
         const struct stack_frame *frame = &thread->frames[i];
-        if (*frame->method.name && !text_starts_with(frame->method.type, "System.Threading.") && !text_starts_with(frame->method.name, "IL_STUB"))
+        if (*frame->method.name && !text_starts_with(frame->method.type, "System.Threading.") &&
+            !text_starts_with(frame->method.name, "IL_STUB"))
             break;
         match.stack_pointer = frame->stack_pointer;
         if (text_equal(frame->method.type, LOCK_TYPE) && strstr(frame->method.name, "Enter"))
@@ -180,7 +196,8 @@ static void link_waiters(struct lock_search *search)
             state->locks.items[search->awaited[i] - 1].waiter_count++;
     }
     array_each (lock, &state->locks) {
-        const struct process_thread **waiters = lock->waiter_count ? ARENA_NEW(&state->arena, const struct process_thread *, lock->waiter_count) : NULL;
+        const struct process_thread **waiters =
+            lock->waiter_count ? ARENA_NEW(&state->arena, const struct process_thread *, lock->waiter_count) : NULL;
         lock->waiters = waiters;
         for (size_t i = 0; waiters && i < state->threads.count; i++)
             if (state->threads.items[i].waits_for == lock)
@@ -207,7 +224,8 @@ struct error *clr_read_locks(struct clr *clr, bool with_thin, struct process_sta
 {
     const struct clr_heap *heap;
     TRY(clr_heap(clr, &heap));
-    SCOPED(lock_search) struct lock_search search = {clr, state, .awaited = xcalloc(state->threads.count + 1, sizeof(size_t))};
+    SCOPED(lock_search)
+    struct lock_search search = {clr, state, .awaited = xcalloc(state->threads.count + 1, sizeof(size_t))};
     array_each (thread, &state->threads) {
         if (thread->address && thread->os_id && !(thread->state & THREAD_DEAD))
             *map_at(&search.by_address, thread->address) = *map_at(&search.by_managed_id, thread->managed_id) =

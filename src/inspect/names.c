@@ -19,7 +19,8 @@ static const char *find_outside(const char *at, const char *end, const char *sto
 static void put_type(struct buffer *out, const char *at, const char *end, enum name_style style, int depth);
 
 // Up to `count` of the arguments, each `[Type, Assembly]`, from `*at` on.
-static void put_arguments(struct buffer *out, const char **at, const char *end, long count, enum name_style style, int depth)
+static void put_arguments(struct buffer *out, const char **at, const char *end, long count, enum name_style style,
+                          int depth)
 {
     buffer_put_char(out, style == NAME_TRACE ? '[' : '<');
     for (long i = 0; i < count && *at < end; i++) {
@@ -78,7 +79,8 @@ struct method name_split_method(const char *raw, const char *module_path, struct
     const char *name = dot ? dot + 1 : raw, *module = text_basename(module_path);
     SCOPED(buffer) struct buffer type = {0};
     put_type(&type, raw, dot ? dot : raw, NAME_TRACE, 0);
-    return (struct method){METHOD_MANAGED, arena_copy(arena, module, strlen(module) - (text_has_extension(module, ".dll") ? 4 : 0)),
-                           arena_strdup(arena, buffer_text(&type)),
-                           arena_copy(arena, name, (size_t)(find_outside(name, signature, "[") - name)), arena_strdup(arena, signature)};
+    return (struct method){
+        METHOD_MANAGED, arena_copy(arena, module, strlen(module) - (text_has_extension(module, ".dll") ? 4 : 0)),
+        arena_strdup(arena, buffer_text(&type)),
+        arena_copy(arena, name, (size_t)(find_outside(name, signature, "[") - name)), arena_strdup(arena, signature)};
 }

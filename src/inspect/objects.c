@@ -82,22 +82,24 @@ static void put_fields_at(struct clr *clr, const struct clr_type *type, uint64_t
 }
 
 struct reference_search {
-    struct clr *clr;
+    struct reader reader;
     uint64_t from, to, offset;
 };
 
-static void match_reference(void *context, uint64_t offset)
+static inline bool match_reference(void *context, uint64_t offset)
 {
     struct reference_search *search = context;
-    if (!search->offset && clr_read_word(search->clr, search->from + offset) == search->to)
-        search->offset = offset;
+    if (reader_word(&search->reader, search->from + offset) != search->to)
+        return true;
+    search->offset = offset;
+    return false;
 }
 
 bool clr_put_reference_name(struct clr *clr, uint64_t from, uint64_t to, struct buffer *out)
 {
     struct clr_object object;
     struct clr_array array;
-    struct reference_search search = {clr, from, to};
+    struct reference_search search = {{clr}, from, to};
     const struct shape *shape = clr_object_at(clr, from, &object) ? shape_at(clr, object.type->method_table) : NULL;
     if (shape)
         shape_each_reference(shape, object.size, match_reference, &search);

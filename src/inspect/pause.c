@@ -1,6 +1,7 @@
 #include "inspect/pause.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -8,7 +9,6 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <elf.h>
 #include <time.h>
 
 #include "base/map.h"
@@ -52,14 +52,17 @@ static struct error *seize_new_threads(struct tracer *tracer)
             break;
     }
     closedir(folder);
-    return !errnum ? NULL : errnum == ESRCH ? error_create(ERROR_UNREACHABLE, "it has ended") : live_space_refusal(tracer->process);
+    return !errnum           ? NULL
+           : errnum == ESRCH ? error_create(ERROR_UNREACHABLE, "it has ended")
+                             : live_space_refusal(tracer->process);
 }
 
 static void note_stopped(struct tracer *tracer, pid_t id)
 {
     struct paused_thread *thread = array_push(&tracer->pause->threads);
     *thread = (struct paused_thread){id, {(uint32_t)id}};
-    ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS, &(struct iovec){thread->inside.registers, sizeof thread->inside.registers});
+    ptrace(PTRACE_GETREGSET, id, NT_PRSTATUS,
+           &(struct iovec){thread->inside.registers, sizeof thread->inside.registers});
     if (tracer->process->inner_pid == tracer->process->pid)
         return;
     SCOPED(buffer) struct buffer status = {0};

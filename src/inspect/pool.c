@@ -16,7 +16,9 @@ static int64_t count_filled(struct clr *clr, uint64_t address)
     int64_t count = 0;
     uint64_t word;
     if (clr_object_at(clr, address, &array))
-        for (uint64_t i = 0; i < array.length && clr_read(clr, address + ARRAY_DATA + i * array.type->component_size, &word, sizeof word); i++)
+        for (uint64_t i = 0; i < array.length &&
+                             clr_read(clr, address + ARRAY_DATA + i * array.type->component_size, &word, sizeof word);
+             i++)
             count += word != 0;
     return count;
 }
@@ -44,8 +46,10 @@ static int64_t count_queued_in_all(struct clr *clr, uint64_t address)
 static int64_t count_work(struct clr *clr)
 {
     static const char locals[] = "System.Threading.ThreadPoolWorkQueue+WorkStealingQueueList";
-    uint64_t work = static_value(clr, "System.Threading.ThreadPool", "s_workQueue") | static_value(clr, "System.Threading.ThreadPoolGlobals", "workQueue");
-    return count_queued(clr, clr_field_value(clr, work, "workItems")) + count_queued(clr, clr_field_value(clr, work, "highPriorityWorkItems")) +
+    uint64_t work = static_value(clr, "System.Threading.ThreadPool", "s_workQueue") |
+                    static_value(clr, "System.Threading.ThreadPoolGlobals", "workQueue");
+    return count_queued(clr, clr_field_value(clr, work, "workItems")) +
+           count_queued(clr, clr_field_value(clr, work, "highPriorityWorkItems")) +
            count_queued_in_all(clr, clr_field_value(clr, work, "_assignableWorkItemQueues")) +
            count_queued_in_all(clr, static_value(clr, locals, "_queues") | static_value(clr, locals, "s_queues"));
 }
@@ -57,13 +61,21 @@ static bool read_portable(struct clr *clr, struct pool_state *out)
     if (!clr_object_at(clr, static_value(clr, "System.Threading.PortableThreadPool", "ThreadPoolInstance"), &pool))
         return false;
     const struct clr_field *separated = clr_find_field(clr, pool.type, "_separated");
-    const struct clr_field *counts = separated ? clr_find_field(clr, clr_type_at(clr, separated->type), "counts") : NULL;
+    const struct clr_field *counts =
+        separated ? clr_find_field(clr, clr_type_at(clr, separated->type), "counts") : NULL;
     if (!counts)
         return false;
     uint64_t packed = clr_read_word(clr, pool.address + OBJECT_DATA + separated->offset + counts->offset);
     int32_t running = (uint16_t)packed, workers = (uint16_t)(packed >> 16);
-    *out = (struct pool_state){true, true, (int32_t)clr_field_value(clr, pool.address, "_cpuUtilization"), workers, running, workers - running, 0,
-                               (int32_t)clr_field_value(clr, pool.address, "_minThreads"), (int32_t)clr_field_value(clr, pool.address, "_maxThreads")};
+    *out = (struct pool_state){true,
+                               true,
+                               (int32_t)clr_field_value(clr, pool.address, "_cpuUtilization"),
+                               workers,
+                               running,
+                               workers - running,
+                               0,
+                               (int32_t)clr_field_value(clr, pool.address, "_minThreads"),
+                               (int32_t)clr_field_value(clr, pool.address, "_maxThreads")};
     return true;
 }
 
@@ -71,9 +83,17 @@ void clr_read_pool(struct clr *clr, struct process_state *state)
 {
     struct sos_thread_pool native;
     state->pool = (struct pool_state){false, false, -1, -1, -1, -1, -1, -1, -1, -1};
-    if (!read_portable(clr, &state->pool) && dac_get(clr->dac, SOS_THREAD_POOL, &native, sizeof native) && native.max_workers)
-        state->pool = (struct pool_state){true, false, native.cpu_percent, native.idle + native.working + native.retired, native.working,
-                                          native.idle, native.retired, native.min_workers, native.max_workers};
+    if (!read_portable(clr, &state->pool) && dac_get(clr->dac, SOS_THREAD_POOL, &native, sizeof native) &&
+        native.max_workers)
+        state->pool = (struct pool_state){true,
+                                          false,
+                                          native.cpu_percent,
+                                          native.idle + native.working + native.retired,
+                                          native.working,
+                                          native.idle,
+                                          native.retired,
+                                          native.min_workers,
+                                          native.max_workers};
     if (state->pool.exists)
         state->pool.queued = count_work(clr);
 }

@@ -39,7 +39,8 @@ bool clr_is_live(const struct clr *clr, uint64_t address)
     return clr->known.marks && clr->known.marks[heap_index_find(&clr->known.index, address)];
 }
 
-struct error *clr_walk_from(struct clr *clr, uint64_t start, bool (*visit)(void *context, const struct clr_object *object), void *context)
+struct error *clr_walk_from(struct clr *clr, uint64_t start,
+                            bool (*visit)(void *context, const struct clr_object *object), void *context)
 {
     struct heap_graph *graph;
     TRY(clr_expect_object(clr, start));

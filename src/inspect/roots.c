@@ -134,9 +134,9 @@ static void add_statics(struct clr *clr)
             continue;
         if (!(*map_at(&held, array.address))++)
             add_root(clr, (struct clr_root){ROOT_OTHER, array.address, slot->address, .thread = slot->thread});
-        add_root(clr, (struct clr_root){slot->thread ? ROOT_THREAD_STATIC : ROOT_STATIC,
-                                            clr_read_word(clr, slot->address), slot->address, .field = slot->name,
-                                            .thread = slot->thread});
+        add_root(clr,
+                 (struct clr_root){slot->thread ? ROOT_THREAD_STATIC : ROOT_STATIC, clr_read_word(clr, slot->address),
+                                   slot->address, .field = slot->name, .thread = slot->thread});
     }
 }
 

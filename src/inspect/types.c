@@ -34,7 +34,8 @@ static void name_type(struct clr *clr, struct clr_type *type)
 {
     struct arena *arena = &clr->known.arena;
     SCOPED(buffer) struct buffer raw = {0}, name = {0};
-    if (!dac_put_name(clr->dac, SOS_TYPE_NAME, type->method_table, &raw) || strstr(buffer_text(&raw), "<Unloaded Type>")) {
+    if (!dac_put_name(clr->dac, SOS_TYPE_NAME, type->method_table, &raw) ||
+        strstr(buffer_text(&raw), "<Unloaded Type>")) {
         raw.size = 0;
         buffer_printf(&raw, "<unknown type %" PRIx64 ">", type->method_table);
         clr_note_missing_name(clr);
@@ -54,7 +55,11 @@ static void describe_type(struct clr *clr, uint64_t method_table, struct clr_typ
         return;
     const struct runtime_module *module = clr_module_at(clr, data.module);
     *type = (struct clr_type){
-        method_table, data.parent, data.ee_class, data.module, data.token,
+        method_table,
+        data.parent,
+        data.ee_class,
+        data.module,
+        data.token,
         .module_path = module ? module->path : "",
         .base_size = data.base_size,
         .component_size = data.component_size,
@@ -111,7 +116,8 @@ const struct clr_type *clr_core_type(struct clr *clr, const char *name)
             return NULL;
         token = (uint32_t)dac_fetch_word(dac, 1);
     }
-    bool is_loaded = object && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_FROM_TOKEN, object->module, token, dac_out(dac, 0, 8));
+    bool is_loaded =
+        object && DAC_CALL(dac, dac_interface(dac, DAC_SOS), SOS_FROM_TOKEN, object->module, token, dac_out(dac, 0, 8));
     return is_loaded ? clr_type_at(clr, dac_fetch_word(dac, 0)) : NULL;
 }
 
@@ -120,8 +126,9 @@ static struct clr_field describe_field(struct clr *clr, const struct clr_type *o
     struct dac *dac = clr->dac;
     SCOPED(buffer) struct buffer name = {0};
     uint64_t metadata = clr_module_metadata(clr, clr_module_at(clr, owner->module)), spare = dac_out(dac, 2, 64);
-    bool is_named = DAC_CALL(dac, metadata, METADATA_FIELD_PROPERTIES, data->token, spare, dac_out(dac, 0, 0), DAC_TEXT_UNITS,
-                             spare + 8, dac_out(dac, 1, 8), spare + 16, spare + 24, spare + 32, spare + 40, spare + 48);
+    bool is_named =
+        DAC_CALL(dac, metadata, METADATA_FIELD_PROPERTIES, data->token, spare, dac_out(dac, 0, 0), DAC_TEXT_UNITS,
+                 spare + 8, dac_out(dac, 1, 8), spare + 16, spare + 24, spare + 32, spare + 40, spare + 48);
     if (is_named) {
         dac_fetch_text(dac, &name);
     } else {
@@ -145,7 +152,8 @@ static void load_fields(struct clr *clr, struct type_record *record, const struc
     struct dac *dac = clr->dac;
     struct sos_type_fields counts;
     size_t inherited = parent ? parent->field_count : 0, own = 0;
-    if (!record->type.is_array && dac_get_of(dac, SOS_TYPE_FIELDS, record->type.method_table, &counts, sizeof counts) && counts.first) {
+    if (!record->type.is_array && dac_get_of(dac, SOS_TYPE_FIELDS, record->type.method_table, &counts, sizeof counts) &&
+        counts.first) {
         own = (size_t)counts.instance_count + counts.static_count;
         for (size_t i = 0; i < inherited && own; i++)
             own -= !parent->fields[i].is_static;

@@ -36,10 +36,12 @@ struct shape *shape_at(struct clr *clr, uint64_t method_table)
     struct knowledge *known = &clr->known;
     struct shape *found = pointer_in(&known->shapes, method_table);
     uint32_t head[2];
-    if (found || !method_table || clr_segment_of(&known->heap, method_table) || !clr_read(clr, method_table, head, sizeof head))
+    if (found || !method_table || clr_segment_of(&known->heap, method_table) ||
+        !clr_read(clr, method_table, head, sizeof head))
         return found;
     struct shape shape = {method_table, head[1], head[0] & FLAG_HAS_COMPONENTS ? head[0] & UINT16_MAX : 0};
-    if (shape.base_size < 16 || shape.base_size > BASE_SIZE_LIMIT || (!clr->is_paused && !(shape.type = clr_type_at(clr, method_table))) ||
+    if (shape.base_size < 16 || shape.base_size > BASE_SIZE_LIMIT ||
+        (!clr->is_paused && !(shape.type = clr_type_at(clr, method_table))) ||
         (head[0] & FLAG_HAS_REFERENCES && !read_series(clr, &shape)))
         return NULL;
     shape.allocator = shape.type ? find_allocator(clr, method_table) : 0;
@@ -80,7 +82,8 @@ bool walker_move_window(struct walker *walker)
     struct space *space = walker->clr->space;
     size_t size;
     walker->window = space->view(space, walker->next, SPACE_WINDOW, &size);
-    if (walker->window && size < sizeof walker->seam && space_read(space, walker->next, walker->seam, sizeof walker->seam)) {
+    if (walker->window && size < sizeof walker->seam &&
+        space_read(space, walker->next, walker->seam, sizeof walker->seam)) {
         walker->window = walker->seam;
         size = sizeof walker->seam;
     }
@@ -116,8 +119,10 @@ bool walker_recover(struct walker *walker)
 static void note_skipped(struct clr *clr, uint64_t bytes)
 {
     if (bytes && !dac_failure(clr->dac))
-        clr_notice(clr, WARNING_INCOMPLETE, "%s of the heap could not be walked, so objects are missing: %s", format_size((int64_t)bytes).text,
-                   clr->known.is_collecting ? "a collection was moving them" : "it is damaged there, or was being changed");
+        clr_notice(clr, WARNING_INCOMPLETE, "%s of the heap could not be walked, so objects are missing: %s",
+                   format_size((int64_t)bytes).text,
+                   clr->known.is_collecting ? "a collection was moving them"
+                                            : "it is damaged there, or was being changed");
 }
 
 void walker_deinit(struct walker *walker)

@@ -59,6 +59,7 @@ struct walker {
     uint64_t address, size;
     uint32_t length;
     struct shape *shape;
+    uint64_t plain_table; // its method table, if all objects of that are of one size; else 0
 
     const uint8_t *window;
     uint64_t window_start, window_end;
@@ -80,6 +81,12 @@ static inline bool walker_next(struct walker *walker)
         __builtin_prefetch(bytes + 1024);
         memcpy(head, bytes, sizeof head);
         uint64_t method_table = head[0] & ~(uint64_t)7; // a collection marks objects in the low bits
+        if (method_table == walker->plain_table && method_table && walker->size <= walker->end - address) {
+            // Another of the same size. The processor guesses this branch, and so need not wait for the load.
+            walker->address = address;
+            walker->next = address + walker->size;
+            return true;
+        }
         struct shape **recent = &walker->recent[method_table / 8 % COUNT_OF(walker->recent)], *shape = *recent;
         if (__builtin_expect(!shape || shape->method_table != method_table, 0))
             shape = *recent = shape_at(walker->clr, method_table);
@@ -90,6 +97,7 @@ static inline bool walker_next(struct walker *walker)
             walker->size = size;
             walker->length = length;
             walker->shape = shape;
+            walker->plain_table = shape->component_size || size % 8 ? 0 : method_table;
             walker->next = address + ((size + 7) & ~(uint64_t)7);
             return true;
         }
@@ -109,20 +117,24 @@ static inline void walker_enter(struct walker *walker, const struct stretch_of_h
 // Adds the notice about what it had to skip.
 void walker_deinit(struct walker *walker);
 
-// Calls `visit` with the offset of each reference in an object of `size` bytes.
-static inline __attribute__((always_inline)) void
-shape_each_reference(const struct shape *shape, uint64_t size, void (*visit)(void *context, uint64_t offset), void *context)
+// Calls `visit` with the offset of each reference in an object of `size` bytes, until it returns false.
+static inline __attribute__((always_inline)) void shape_each_reference(const struct shape *shape, uint64_t size,
+                                                                       bool (*visit)(void *context, uint64_t offset),
+                                                                       void *context)
 {
     uint64_t limit = size - 8; // the last word is the next object's header
     for (int64_t i = shape->series_count; i-- > 0;) {
         uint64_t offset = shape->series[2 * i], end = offset + shape->series[2 * i + 1] + size;
         for (end = MIN_OF(end, limit); offset < end; offset += 8)
-            visit(context, offset);
+            if (!visit(context, offset))
+                return;
     }
-    for (uint64_t offset = shape->series_count < 0 ? shape->series[0] : limit, before = 0; before < offset && offset < limit;) {
+    for (uint64_t offset = shape->series_count < 0 ? shape->series[0] : limit, before = 0;
+         before < offset && offset < limit;) {
         before = offset;
         for (int64_t i = 1; i <= -shape->series_count; offset += shape->series[i++] >> 32)
             for (uint32_t count = (uint32_t)shape->series[i]; count && offset < limit; count--, offset += 8)
-                visit(context, offset);
+                if (!visit(context, offset))
+                    return;
     }
 }

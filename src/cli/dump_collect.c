@@ -210,7 +210,7 @@ static struct error *collect_series(struct series_console *console, const struct
     else if (!err && console->process_exited)
         console_note("the process has exited");
     if (next.size)
-        console_line("Next: clrlens report %s, or clrlens dump analyze with the same", buffer_text(&next));
+        console_line("Next: clrlens report %s", buffer_text(&next));
     if (err && next.size)
         err->kind = ERROR_PARTIAL;
     return err;

@@ -131,22 +131,21 @@ static struct error *with_help(struct error *err, const struct sos_command *comm
     return error_hint(err, "see: help %.*s", (int)strcspn(command->names, " "), command->names);
 }
 
-static struct error *find_option(const struct sos_command *command, const char *word, const struct sos_option **out)
+static const struct sos_option *find_option(const struct sos_command *command, const char *word)
+{
+    for (const struct sos_option *option = command->options; option && option->names; option++)
+        if (*option->names == '-' && is_among(word, option->names))
+            return option;
+    return NULL;
+}
+
+static struct error *unknown_option(const struct sos_command *command, const char *word)
 {
     SCOPED(arena) struct arena arena = {0};
     struct suggestion suggestion = {.typed = word};
-    for (const struct sos_option *option = command->options; option && option->names; option++) {
-        if (*option->names != '-')
-            continue;
-        if (!is_among(word, option->names)) {
+    for (const struct sos_option *option = command->options; option && option->names; option++)
+        if (*option->names == '-')
             offer_names(&suggestion, option->names, &arena);
-            continue;
-        }
-        if (option->kind == SOS_REFUSED)
-            return error_hint(error_create(ERROR_UNSUPPORTED, "SOS's %s is not supported", word), "%s", option->help);
-        *out = option;
-        return NULL;
-    }
     struct error *err = error_create(ERROR_INPUT, "there is no option %s", word);
     return suggestion.best ? error_hint(err, "did you mean %s?", suggestion.best) : with_help(err, command);
 }
@@ -161,7 +160,7 @@ static const struct sos_option *next_operand(const struct sos_option *option)
 
 struct error *sos_parse(const struct sos_command *command, char *const *words, size_t count, void *args)
 {
-    const struct sos_option *operand = next_operand(command->options), *option;
+    const struct sos_option *operand = next_operand(command->options);
     for (size_t i = 0; i < count; i++) {
         const char *word = words[i];
         if (*word != '-') {
@@ -171,7 +170,11 @@ struct error *sos_parse(const struct sos_command *command, char *const *words, s
             operand = next_operand(operand + 1);
             continue;
         }
-        TRY(find_option(command, word, &option));
+        const struct sos_option *option = find_option(command, word);
+        if (!option)
+            return unknown_option(command, word);
+        if (option->kind == SOS_REFUSED)
+            return error_hint(error_create(ERROR_UNSUPPORTED, "SOS's %s is not supported", word), "%s", option->help);
         if (option->kind == SOS_FLAG)
             *(bool *)((char *)args + option->offset) = true;
         else if (option->kind != SOS_IGNORED && i + 1 == count)

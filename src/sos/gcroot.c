@@ -115,11 +115,18 @@ static void print_root(struct shell *shell, const struct clr_root *root, const s
         session_print(shell, "    " POINTER " (%s)", root->slot, *root->field ? root->field : "statics");
 }
 
+static bool holds_statics(struct shell *shell, uint64_t address)
+{
+    struct clr_object object;
+    return clr_object_at(shell->clr, address, &object) && text_equal(object.type->name, "System.Object[]");
+}
+
 // Where SOS names a static by the type of its value, this names it by the class that declares it.
 static void put_remark(const struct search *search, const struct clr_path *path, size_t step, struct buffer *out)
 {
     uint64_t from = path->objects[step - 1], to = path->objects[step];
-    bool may_be_dependent = map_get(&search->dependents, to), may_be_static = step <= 2;
+    bool may_be_dependent = map_get(&search->dependents, to),
+         may_be_static = step <= 2 && holds_statics(search->shell, from);
     if (!may_be_dependent && !may_be_static && !search->args->fields)
         return;
     SCOPED(buffer) struct buffer name = {0};

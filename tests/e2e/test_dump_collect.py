@@ -88,6 +88,14 @@ def test_names(wreck, clrlens, work):
     assert all(re.fullmatch(r"x_\d{8}_\d{6}(_2)?\.dmp", file.name) and is_core(file) for file in series)
 
 
+def test_the_runtime_logs_on_request(apps, clrlens):
+    app = apps.start("idle")
+    mini(clrlens, app)
+    usual = len(app.stdout + app.stderr)
+    mini(clrlens, app, "--diag")
+    assert len(app.stdout + app.stderr) > 10 * usual
+
+
 def test_a_condition_starts_it(apps, clrlens, work):
     app = apps.start("wreck")
     collector = clrlens.start("dump", "collect", "-p", app.pid, "--type", "Mini", "--start-when", "gc-heap-size>0")

@@ -1,10 +1,9 @@
-"""`dump analyze` on dumps of tests/apps/Fixture's wreck: against what it planted, ClrMD, and dotnet-dump's own lines."""
+"""`dump analyze` on dumps of the Fixture's wreck: against what it planted, ClrMD, and dotnet-dump's own lines."""
 
 import contextlib
 import functools
 import os
 import re
-import shlex
 import shutil
 import signal
 from dataclasses import dataclass
@@ -86,9 +85,9 @@ def fields(text):
 
 def follow_the_recipe(dump, oracle):
     def analyze(*commands):
-        script = shlex.quote("\n".join(commands))
-        line = f"echo {script} | dotnet-dump analyze app_crash.dmp"
-        return dump.clrlens.shell(line, env=dump.env).stdout
+        return dump.clrlens.shell(
+            "dotnet-dump analyze app_crash.dmp", input="\n".join(commands).encode(), env=dump.env
+        ).stdout
 
     planted, theirs = dump.planted, oracle.dump(dump.file)
     stat = analyze("dumpheap -stat")
@@ -128,12 +127,14 @@ def follow_the_recipe(dump, oracle):
     assert re.search(r"awaited by .* in Fixture.Wreck.Audit\(\)", locks)
     assert "Audit" not in cycle
 
-    # ClrMD misses thread statics from .NET 9 on, and under the server GC of .NET 10 many handles.
+    # From .NET 9 on, ClrMD misses thread statics, and under the server GC statics too. Nothing else may be added.
     live = {int(address, 16) for address in analyze("dumpheap -live -short").split()}
-    if float(dump.runtime) < 9:
-        assert live == set(theirs["live"])
-    else:
-        assert live >= set(theirs["live"])
+    assert live >= set(theirs["live"])
+    for roots in analyze(*(f"gcroot -limit 1 {address:x}" for address in live - set(theirs["live"]))).split(
+        "unique roots.\n"
+    )[:-1]:
+        assert float(dump.runtime) >= 9
+        assert roots.startswith("Static Variables:"), roots
     counts = sums(analyze("dumpheap -live -stat -type Fixture.Wreck"))
     assert {f"Fixture.Wreck{name}" for name in ("Local", "PerThread", "Cached", "Dependent")} <= set(counts)
     assert "Fixture.WreckGarbage" not in counts
@@ -178,7 +179,7 @@ def test_the_heap_is_filtered(dump):
     assert list(sums(dump(f"dumpheap {start:x} {start + 1:#x}"))) == ["Fixture.WreckSample"]
 
     layout = dump("eeheap -gc")
-    segment, begin, end = re.search(r"Large object heap.*\n.*\n +(\w+) +(\w+) +(\w+)", layout).groups()
+    segment, begin = re.search(r"Large object heap.*\n.*\n +(\w+) +(\w+)", layout).groups()
     large = dump(f"dumpheap -short -heap 0 -segment {segment}").split()
     assert large[0] == begin
     assert large == dump("dumpheap -short -gen large").split()
@@ -206,6 +207,23 @@ def test_each_kind_of_root_is_named(dump):
         rf"Dependent .* 0*{dump.address('Fixture.WreckDependent')} Fixture.WreckKey", dump("gchandles"), re.I
     )
     assert sums(dump("fq -stat"))["System.Threading.Thread"][0] >= len(dump.planted["threads"])
+
+
+def test_exactly_the_live_objects_have_roots(apps, clrlens, oracle):
+    """A dictionary of 40,000 entries is a large array of structs, which the search for roots reads in parts."""
+    app = apps.start("leak")
+    app.go()
+    clrlens.run("dump", "collect", "-p", app.pid, "-o", "core")
+    analyze = functools.partial(
+        clrlens.run, "dump", "analyze", "core", env={"DOTNET_ROOT": machine.host(apps.runtime).parent}
+    )
+    objects = re.findall(r"^ +(\w{12}) +\w{12} +[\d,]+ $", analyze("-c", "dumpheap").stdout, re.M)[::17]
+    script = "".join(f"gcroot -limit 1 {address}\n" for address in objects)
+    answers = analyze(input=script.encode()).stdout.split(" unique roots.\n")[:-1]
+    live = set(oracle.dump("core")["live"])
+    assert sum("Fixture.CachedPage" in answer for answer in answers) > 1000
+    for address, answer in zip(objects, answers, strict=True):
+        assert (answer != "Found 0") == (int(address, 16) in live) or answer.startswith("Static Variables:"), answer
 
 
 def test_values_are_shown(dump):
@@ -263,6 +281,17 @@ def test_threads_and_their_work_are_shown(dump):
     assert int(fields(dump("dumpasync -f --type Serve"))["<>4__this"], 16) == int(dump.address("Fixture.Wreck"), 16)
     assert re.fullmatch(r"\w{16} \w{8} /\S+/libcoreclr.so\nTotal .*\n", dump("lm -n ^libcoreclr.so"))
     assert "/Fixture.dll\n" in dump("clrmodules")
+
+
+def test_a_crash_dump_opens_at_its_exception(apps, clrlens, work):
+    settings = {"COMPlus_DbgEnableMiniDump": "1", "COMPlus_DbgMiniDumpName": work / "crash.dmp"}
+    app = apps.start("wreck", env=settings)
+    planted = app.go()
+    app.send("crash")
+    app.wait(expect=None)
+    env = {"DOTNET_ROOT": machine.host(apps.runtime).parent}
+    text = clrlens.run("dump", "analyze", "crash.dmp", "-c", "pe -nested", "-c", "clrstack", env=env).stdout
+    assert re.search(rf"{planted['outer']}.*{planted['inner']}.*Call Site.*Fixture.Wreck.Ship", text, re.S)
 
 
 def test_a_starved_pool_is_shown(apps, clrlens):

@@ -82,7 +82,7 @@ target_link_libraries(clrlens PRIVATE cli)
 target_link_options(clrlens PRIVATE ${static_link})
 
 # A link named dotnet-X acts as `clrlens X`.
-set(tools trace counters stack gcdump dump)
+set(tools trace counters stack gcdump dump monitor)
 foreach(tool ${tools})
     add_custom_command(TARGET clrlens POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink clrlens dotnet-${tool})
 endforeach()

@@ -99,3 +99,24 @@ void json_raw(struct json *json, const char *text)
 {
     buffer_puts(begin_value(json), text);
 }
+
+void json_text_member(struct json *json, const char *key, const char *text)
+{
+    json_key(json, key);
+    if (text)
+        json_string(json, text);
+    else
+        json_raw(json, "null");
+}
+
+void json_integer_member(struct json *json, const char *key, int64_t value)
+{
+    json_key(json, key);
+    json_integer(json, value);
+}
+
+void json_bool_member(struct json *json, const char *key, bool value)
+{
+    json_key(json, key);
+    json_bool(json, value);
+}

@@ -25,5 +25,10 @@ void json_unsigned(struct json *json, uint64_t value);
 void json_number(struct json *json, double value); // reads back exactly
 void json_bool(struct json *json, bool value);
 
+// A key with its value. A `text` of NULL is null.
+void json_text_member(struct json *json, const char *key, const char *text);
+void json_integer_member(struct json *json, const char *key, int64_t value);
+void json_bool_member(struct json *json, const char *key, bool value);
+
 // Text that is JSON already, such as "null".
 void json_raw(struct json *json, const char *text);

@@ -64,10 +64,14 @@ static bool is_runtimes_own(const char *name)
     return strncasecmp(name, RUNTIME_PROVIDER, strlen(RUNTIME_PROVIDER)) == 0 || text_same(name, SAMPLER_PROVIDER);
 }
 
-static struct error *wish_for_providers(struct plan *plan, struct wishes *wishes, const char *text)
+static struct error *wish_for_providers(struct plan *plan, struct wishes *wishes, const struct plan_request *request)
 {
     AUTO_ARRAY struct provider_list list = {0};
-    TRY(providers_parse(&list, text, &plan->arena));
+    if (request->providers)
+        TRY(providers_parse(&list, request->providers, &plan->arena));
+    if (request->listed)
+        array_each (provider, request->listed)
+            TRY(providers_add(&list, *provider));
     array_each (provider, &list) {
         if (!is_runtimes_own(provider->name)) {
             // Guides write 32 ones for "everything", but an event without keywords matches only bits above those.
@@ -117,14 +121,13 @@ static struct error *settle_stackless(struct wishes *wishes)
 
 static struct error *gather_wishes(struct plan *plan, struct wishes *wishes, const struct plan_request *request)
 {
-    bool by_hand = request->providers || request->runtime_keywords;
+    bool by_hand = request->providers || request->listed || request->runtime_keywords;
     if (request->runtime_level && !request->runtime_keywords)
         return error_hint(error_create(ERROR_INPUT, "--clreventlevel is the level of --clrevents, which is missing"),
                           "add it, as in --clrevents gc+contention");
     if (request->profiles || !by_hand)
         TRY(wish_for_profiles(plan, wishes, request->profiles ? request->profiles : DEFAULT_PROFILE));
-    if (request->providers)
-        TRY(wish_for_providers(plan, wishes, request->providers));
+    TRY(wish_for_providers(plan, wishes, request));
     if (request->runtime_keywords)
         TRY(wish_for_keywords(wishes, request));
     if (by_hand)

@@ -23,6 +23,8 @@ struct plan_request {
     int64_t frequency_hz; // the user's choice, or 0
     bool is_continuous;   // the recording is to be left on, so it samples less often
     int64_t burst_gap_ns; // the least mean time between the fallback's bursts, as burst_budget_spend gives it; or 0
+
+    const struct provider_list *listed; // counts as `providers`, which need not be spelled; or NULL. Text is borrowed
 };
 
 enum session_role {

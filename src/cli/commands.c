@@ -56,6 +56,19 @@ static const struct command dump_command = {
     .subcommands = (const struct command *const[]){&dump_collect_command, &dump_analyze_command, &ps_command, NULL},
 };
 
+static const struct command monitor_command = {
+    .name = "monitor",
+    .summary = "serve diagnostics over HTTP and collect them by rules, as dotnet-monitor does",
+    .subcommands =
+        (const struct command *const[]){
+            &monitor_collect_command,
+            &monitor_generatekey_command,
+            &monitor_config_command,
+            &monitor_work_command,
+            NULL,
+        },
+};
+
 static const struct command hub_command = {
     .name = "hub",
     .summary = "keep and compare the profiles of many hosts",
@@ -111,6 +124,7 @@ const struct command clrlens_command = {
             &stack_command,
             &gcdump_command,
             &dump_command,
+            &monitor_command,
             &hub_command,
             &agent_command,
             &schedule_command,

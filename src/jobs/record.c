@@ -263,6 +263,18 @@ void record_abort(struct record *record)
     visit_kill_command(record->visit);
 }
 
+bool record_mark_trigger(struct record *record, const char *condition, const char *evidence)
+{
+    if (!is_capturing(record))
+        return false;
+    struct own *own = capture_own(record->take.capture);
+    int64_t now_ns = record->take.file.is_ring ? recorder_now_ns(own->recorder) : 0;
+    if (record->take.file.is_ring)
+        ring_hold(record->take.file.sink, now_ns);
+    OWN_WRITE(own, OWN_TRIGGERED, now_ns, {.text = now_ns ? "stop" : "start"}, {.text = condition}, {.text = evidence});
+    return true;
+}
+
 static struct error *check_timing(const struct record *record)
 {
     const struct record_options *options = &record->options;

@@ -50,6 +50,10 @@ DEFINE_AUTO(record)
 void record_stop(struct record *record, const char *reason);
 void record_abort(struct record *record);
 
+// A condition of the caller's own has fired: the trace says so, and a ring keeps all that follows. False if no trace
+// is being made.
+bool record_mark_trigger(struct record *record, const char *condition, const char *evidence);
+
 const struct plan *record_plan(const struct record *record);
 
 // Of the trace that is being made, or was last. All zero when there is none, and after `completed`.

@@ -358,3 +358,14 @@ void worker_destroy(struct worker *worker)
     buffer_deinit(&worker->hint);
     free(worker);
 }
+
+// A worker leads a group within our session, and is waited for by its own watch.
+void worker_reap_orphans(void)
+{
+    for (siginfo_t ended = {0}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid;) {
+        if (getpgid(ended.si_pid) == ended.si_pid && getsid(ended.si_pid) == getsid(0))
+            return;
+        waitpid(ended.si_pid, NULL, 0);
+        ended.si_pid = 0;
+    }
+}

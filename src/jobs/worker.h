@@ -48,3 +48,7 @@ void worker_cancel(struct worker *worker);
 
 // Replaces the limit on time, counting from now.
 void worker_limit_time(struct worker *worker, int64_t time_ns);
+
+// For a server that is the first process of its container, and so inherits every orphan: waits for those that have
+// ended. Call it now and then.
+void worker_reap_orphans(void);

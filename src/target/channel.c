@@ -21,6 +21,7 @@ struct channel {
     struct loop *loop;
     struct endpoint endpoint;
     int offered;
+    bool was_abandoned; // the last connection that it offered
     struct call *calls; // the first has its turn
     struct watch *nudge;
 
@@ -40,7 +41,7 @@ static void call_destroy(struct call *call)
 // Before the connection of the first call is closed without its answer.
 static void abandon(const struct channel *channel)
 {
-    if (channel->connection >= 0 && ipc_starts_session(&channel->calls->message))
+    if (channel->connection >= 0 && channel->calls->message.size && ipc_starts_session(&channel->calls->message))
         linger_until_answered(channel->connection);
 }
 
@@ -64,7 +65,7 @@ static void finish(struct channel *channel, struct error *err)
     SCOPED(buffer) struct buffer bytes = channel->reply;
     channel->reply = (struct buffer){0};
     struct reply reply = {cursor_over(NULL, 0), file_steal(&channel->connection)};
-    if (!err)
+    if (!err && channel->calls->message.size)
         err = ipc_parse_reply(&bytes, &reply.payload);
     struct call *call = take_first(channel);
     if (call->callback)
@@ -108,9 +109,12 @@ static void on_readable(void *context)
 static struct error *send_first(struct channel *channel)
 {
     const struct buffer *message = &channel->calls->message;
+    channel->was_abandoned = channel_is_abandoned(channel);
     channel->connection = channel->offered >= 0 ? file_steal(&channel->offered) : endpoint_connect(&channel->endpoint);
     if (channel->connection < 0)
         return error_errno(ERROR_UNREACHABLE, errno, "cannot connect to the runtime");
+    if (!message->size)
+        return NULL;
     if (send(channel->connection, message->data, message->size, MSG_NOSIGNAL) < 0)
         return error_errno(ERROR_UNREACHABLE, errno, "cannot send to the runtime");
     channel->readable = watch_readable(channel->loop, channel->connection, on_readable, channel);
@@ -126,7 +130,7 @@ static void advance(void *context)
         watch_schedule(channel->deadline, channel->calls->timeout_ns);
     channel->begun = true;
     struct error *err = channel->offered >= 0 || channel->endpoint.file >= 0 ? send_first(channel) : NULL;
-    if (err)
+    if (err || (channel->connection >= 0 && !channel->calls->message.size))
         finish(channel, err);
 }
 
@@ -169,6 +173,11 @@ void channel_call(struct channel *channel, const struct buffer *message, int64_t
     watch_schedule(channel->nudge, 0);
 }
 
+void channel_borrow(struct channel *channel, int64_t timeout_ns, reply_callback *callback, void *context)
+{
+    channel_call(channel, &(struct buffer){0}, timeout_ns, callback, context);
+}
+
 void channel_cancel(struct channel *channel, const void *context)
 {
     while (channel->calls && channel->calls->context == context)
@@ -187,10 +196,26 @@ void channel_offer(struct channel *channel, int connection)
 {
     file_close(&channel->offered);
     channel->offered = connection;
+    channel->was_abandoned = false;
     watch_schedule(channel->nudge, 0);
 }
 
 bool channel_is_abandoned(const struct channel *channel)
 {
-    return channel->offered >= 0 && recv(channel->offered, &(char){0}, 1, MSG_PEEK) == 0;
+    return channel->offered >= 0 ? recv(channel->offered, &(char){0}, 1, MSG_PEEK) == 0 : channel->was_abandoned;
+}
+
+bool channel_is_offered(const struct channel *channel)
+{
+    return channel->offered >= 0;
+}
+
+bool channel_is_busy(const struct channel *channel)
+{
+    return channel->calls;
+}
+
+const struct endpoint *channel_endpoint(const struct channel *channel)
+{
+    return &channel->endpoint;
 }

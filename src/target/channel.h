@@ -26,6 +26,9 @@ typedef void reply_callback(void *context, struct error *err, struct reply *repl
 void channel_call(struct channel *channel, const struct buffer *message, int64_t timeout_ns, reply_callback *callback,
                   void *context);
 
+// Waits its turn as a call does, but sends nothing: the reply has only a connection, for the caller's own command.
+void channel_borrow(struct channel *channel, int64_t timeout_ns, reply_callback *callback, void *context);
+
 // Drops every call that was made with `context`. None of them calls back.
 void channel_cancel(struct channel *channel, const void *context);
 
@@ -34,3 +37,12 @@ void channel_offer(struct channel *channel, int connection);
 
 // Whether the runtime has hung up on the connection that it offered, as it does when it ends.
 bool channel_is_abandoned(const struct channel *channel);
+
+// Whether a connection of the runtime's waits here, as it does again soon after each command.
+bool channel_is_offered(const struct channel *channel);
+
+// Whether any call is unanswered.
+bool channel_is_busy(const struct channel *channel);
+
+// ENDPOINT_NONE for a runtime that connects to us.
+const struct endpoint *channel_endpoint(const struct channel *channel);

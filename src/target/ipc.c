@@ -15,6 +15,8 @@ enum command_code {
     COLLECT_TRACING_4 = 0x0205,
     COLLECT_TRACING_6 = 0x0207,
     RESUME_RUNTIME = 0x0401,
+    GET_ENVIRONMENT = 0x0402,
+    SET_VARIABLE = 0x0403,
     PROCESS_INFO_2 = 0x0404,
     REPLY_OK = 0xff00,
 };
@@ -46,7 +48,7 @@ static void put_string(struct buffer *out, const char *text)
     buffer_put(out, units.data, units.size);
 }
 
-static struct utf16 take_string(struct cursor *c)
+struct utf16 ipc_take_string(struct cursor *c)
 {
     struct cursor units = cursor_split(c, 2 * (size_t)cursor_u32(c));
     return cursor_utf16z(&units);
@@ -137,11 +139,27 @@ struct error *ipc_generate_dump(struct buffer *out, const struct ipc_dump *dump,
     return NULL;
 }
 
+void ipc_get_environment(struct buffer *out)
+{
+    begin(out, GET_ENVIRONMENT);
+}
+
+struct error *ipc_set_variable(struct buffer *out, const char *name, const char *value)
+{
+    begin(out, SET_VARIABLE);
+    put_string(out, name);
+    put_string(out, value);
+    if (!*name || strchr(name, '=') || out->size > UINT16_MAX)
+        return error_create(ERROR_INPUT, "a variable needs a name without =, and with its value has to fit into 64 KiB");
+    end(out);
+    return NULL;
+}
+
 char *ipc_parse_dump_failure(struct cursor payload)
 {
     struct buffer text = {0};
     cursor_u32(&payload); // the HRESULT
-    text_put_utf16(&text, take_string(&payload));
+    text_put_utf16(&text, ipc_take_string(&payload));
     return buffer_detach(&text);
 }
 
@@ -186,12 +204,12 @@ struct error *ipc_parse_reply(const struct buffer *reply, struct cursor *out_pay
 bool ipc_parse_process_info(struct cursor payload, struct ipc_process_info *out)
 {
     out->pid = cursor_u64(&payload);
-    cursor_skip(&payload, IPC_COOKIE_SIZE);
-    out->command = take_string(&payload);
-    take_string(&payload); // the operating system
-    take_string(&payload); // the architecture
-    out->entry_assembly = take_string(&payload);
-    out->version = take_string(&payload);
+    out->cookie = cursor_take(&payload, IPC_COOKIE_SIZE);
+    out->command = ipc_take_string(&payload);
+    out->system = ipc_take_string(&payload);
+    out->architecture = ipc_take_string(&payload);
+    out->entry_assembly = ipc_take_string(&payload);
+    out->version = ipc_take_string(&payload);
     return !payload.overrun;
 }
 

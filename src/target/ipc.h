@@ -40,6 +40,9 @@ struct error *ipc_collect_tracing(struct buffer *out, const struct ipc_tracing *
 void ipc_stop_tracing(struct buffer *out, uint64_t session_id);
 void ipc_resume_runtime(struct buffer *out);
 void ipc_process_info(struct buffer *out);
+void ipc_get_environment(struct buffer *out);
+// A `value` of NULL removes the variable.
+struct error *ipc_set_variable(struct buffer *out, const char *name, const char *value);
 
 enum dump_type { DUMP_MINI = 1, DUMP_HEAP, DUMP_TRIAGE, DUMP_FULL };
 
@@ -67,9 +70,13 @@ struct error *ipc_parse_reply(const struct buffer *reply, struct cursor *out_pay
 
 struct ipc_process_info {
     uint64_t pid; // in its own namespace
-    struct utf16 command, entry_assembly, version;
+    const uint8_t *cookie;
+    struct utf16 command, system, architecture, entry_assembly, version;
 };
 bool ipc_parse_process_info(struct cursor payload, struct ipc_process_info *out);
+
+// Takes one of the protocol's strings.
+struct utf16 ipc_take_string(struct cursor *c);
 
 // What a runtime says first on each connection to a port. Returns the cookie that identifies it, or NULL.
 const uint8_t *ipc_parse_advertisement(const uint8_t bytes[static IPC_ADVERTISEMENT_SIZE]);

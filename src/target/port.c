@@ -121,6 +121,16 @@ void port_release(struct port *port, const struct channel *channel)
     }
 }
 
+void port_forget(struct port *port, struct channel *channel)
+{
+    size_t kept = 0;
+    array_each (guest, &port->guests)
+        if (guest->channel != channel)
+            port->guests.items[kept++] = *guest;
+    port->guests.count = kept;
+    channel_destroy(channel);
+}
+
 static void on_advertisement(void *context)
 {
     struct caller *caller = context;

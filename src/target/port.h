@@ -20,3 +20,6 @@ void port_destroy(struct port *port);
 
 // Gives back a runtime that was wanted. The port resumes it, and destroys `channel` once it has ended.
 void port_release(struct port *port, const struct channel *channel);
+
+// Destroys the channel of a runtime that has ended. If it has not, it arrives again as a new one.
+void port_forget(struct port *port, struct channel *channel);

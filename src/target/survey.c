@@ -1,5 +1,7 @@
 #include "target/survey.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "target/dotnet.h"
@@ -82,7 +84,9 @@ struct error *survey_learn(struct process *process, struct error *err, const str
     struct ipc_process_info info;
     if (!err && ipc_parse_process_info(reply->payload, &info)) {
         // A relay such as socat is at our end of the socket, and its CPU time and memory are not the runtime's.
-        if (process->pid && info.pid != (uint64_t)process->inner_pid && !dotnet_detect(process))
+        // In two containers, both may have the same pid; a worker's relay is its parent.
+        bool may_be_relay = info.pid != (uint64_t)process->inner_pid || process->pid == getppid();
+        if (process->pid && may_be_relay && !dotnet_detect(process))
             process_deinit(process);
         take_info(process, &info);
     }

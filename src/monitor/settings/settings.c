@@ -77,10 +77,10 @@ void settings_copy(struct settings *settings, struct setting *to, const struct s
         return;
     if (from->value) {
         to->value = arena_strdup(&settings->arena, from->value);
-        to->source = from->source;
+        to->source = from->source ? arena_strdup(&settings->arena, from->source) : NULL;
     }
     setting_each (child, from)
-        settings_copy(settings, settings_at(settings, to, child->key, child->source), child);
+        settings_copy(settings, settings_at(settings, to, child->key, to->source), child);
 }
 
 static bool holds_value(const struct setting *setting)

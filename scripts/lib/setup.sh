@@ -191,6 +191,10 @@ setup() {
         echo "$cache/web-tools-1/node_modules"
         ;;
     postgres) postgres_server ;;
+    prometheus)
+        cached prometheus-2.34.0 from_conda prometheus=2.34.0
+        echo "$cache/prometheus-2.34.0/bin"
+        ;;
     seaweedfs)
         cached seaweedfs-4.18 from_conda seaweedfs=4.18
         echo "$cache/seaweedfs-4.18/bin/weed"

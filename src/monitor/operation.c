@@ -248,7 +248,8 @@ static void on_worker_ended(void *context, struct error *err, int exit_code)
     }
     if (!err && !operation->is_listed)
         err = error_create(ERROR_UNREACHABLE, "it ended before its rule fired");
-    operation->subject->captures_ended += operation->status.kind == ORDER_TRACE || operation->status.kind >= ORDER_DOCTOR;
+    operation->subject->captures_ended +=
+        operation->status.kind == ORDER_TRACE || operation->status.kind >= ORDER_DOCTOR;
     drop_worker(operation);
     if (!err)
         begin_reply(operation);
@@ -270,7 +271,7 @@ struct error *operation_create(struct site *site, const struct order *order, str
         .rule = order->rule ? xstrdup(order->rule) : NULL,
         .file_name = xstrdup(order_types[order->kind].extensions[format]),
         .content_type = order_types[order->kind].content_types[format],
-        .time_limit_ns = task_time_limit_ns(order),
+        .time_limit_ns = dispatch_time_limit_ns(order),
         .subject = subject_retain(order->subject),
         .nudge = watch_timer(site->loop, on_started, operation),
         .draft = -1,
@@ -278,7 +279,7 @@ struct error *operation_create(struct site *site, const struct order *order, str
     uid_make(operation->status.id);
     memcpy(operation->status.uid, id->uid, sizeof id->uid);
     struct worker_listener listener = {operation, on_output, on_line, on_worker_ended};
-    struct error *err = task_start(site, order, &listener, &operation->worker, &operation->tells_start);
+    struct error *err = dispatch_order(site, order, &listener, &operation->worker, &operation->tells_start);
     if (err) {
         operation_destroy(operation);
         return err;

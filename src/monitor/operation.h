@@ -2,7 +2,7 @@
 //
 // The site owns its operations, and remembers the latest that have ended.
 #pragma once
-#include "monitor/task.h"
+#include "monitor/dispatch.h"
 #include "net/http_server.h"
 
 enum operation_state {
@@ -18,7 +18,7 @@ enum operation_state {
 struct operation_observer {
     void *context;
     void (*started)(void *context);
-    void (*delayed)(void *context);                      // it is captured, and waits for a store that is away
+    void (*delayed)(void *context);                     // it is captured, and waits for a store that is away
     void (*ended)(void *context, const char *location); // NULL unless it succeeded
 };
 

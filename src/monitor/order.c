@@ -126,7 +126,7 @@ static const struct setting_spec exceptions_settings[] = {
 
 static const struct setting_spec doctor_settings[] = {
     DESTINATION,
-    DURATION,
+    {"Duration", SETTING_DURATION, .min = 2, .max = 3600},
     {"Format", SETTING_CHOICE, .choices = page_formats},
     {0},
 };

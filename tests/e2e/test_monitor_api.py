@@ -163,9 +163,9 @@ def test_traces(monitor, incident, web, oracle, work):
 
 
 def sessions_of(app):
-    """A runtime has a thread for each session that it streams."""
+    """A runtime has a thread for each session that it streams, and one of the same name for commands."""
     names = [task / "comm" for task in Path(f"/proc/{app.pid}/task").iterdir()]
-    return sum(name.exists() and name.read_text().startswith(".NET EventPipe") for name in names)
+    return sum(name.exists() and name.read_text().startswith(".NET EventPipe") for name in names) - 1
 
 
 def test_limits_and_clients_that_leave(monitor, orders):
@@ -296,7 +296,7 @@ def test_exceptions(monitor, incident):
 
 def test_doctor_and_report(monitor, incident):
     def ask(path, *queries):
-        return [monitor.get(path, incident, durationSeconds=1, **query) for query in queries]
+        return [monitor.get(path, incident, durationSeconds=2, **query) for query in queries]
 
     with ThreadPoolExecutor() as pool:
         doctor = pool.submit(ask, "/doctor", {}, {"accept": "text/html,*/*;q=0.8"})
@@ -349,7 +349,9 @@ def test_a_process_that_exits_leaves_a_whole_trace(monitor, oracle, work):
 
 
 def test_without_http_egress(sandbox):
-    monitor = Monitor(sandbox, {"InProcessFeatures": {"CallStacks": {"Enabled": False}}}, "--no-http-egress", "-m:false")
+    monitor = Monitor(
+        sandbox, {"InProcessFeatures": {"CallStacks": {"Enabled": False}}}, "--no-http-egress", "-m:false"
+    )
     monitor.start_app("idle")
     assert "--no-http-egress" in detail(monitor.get("/gcdump", expect=400))
     assert "turn CallStacks off" in detail(monitor.get("/stacks", egressProvider="folder", expect=400))

@@ -41,7 +41,7 @@ static struct error *take_duration(const struct api_call *call, struct settings 
 {
     const struct order_type *type = &order_types[call->route->order];
     const char *text = api_query(call, "durationSeconds");
-    int64_t seconds, least = type->is_stoppable ? -1 : 1, most = type->is_stoppable ? INT32_MAX : LONGEST_EXAMINATION_S;
+    int64_t seconds, least = type->is_stoppable ? -1 : 2, most = type->is_stoppable ? INT32_MAX : LONGEST_EXAMINATION_S;
     if (!text || !type->usual_seconds)
         return NULL;
     if (!value_parse_integer(text, &seconds) || seconds < least || seconds > most)
@@ -106,7 +106,8 @@ static struct error *start(struct api_call *call, const struct setting *settings
         return NULL;
     }
     TRY(operation_send_to_egress(operation, egress, NULL, tags));
-    fields_add(&request->reply_headers, "Location", "%s/operations/%s", request->origin, operation_status(operation)->id);
+    fields_add(&request->reply_headers, "Location", "%s/operations/%s", request->origin,
+               operation_status(operation)->id);
     http_reply(request, 202, NULL, NULL, 0);
     return NULL;
 }

@@ -1,4 +1,4 @@
-#include "monitor/task.h"
+#include "monitor/dispatch.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -96,7 +96,7 @@ static struct error *check_allowed(const struct site *site, const struct order *
     return NULL;
 }
 
-int64_t task_time_limit_ns(const struct order *order)
+int64_t dispatch_time_limit_ns(const struct order *order)
 {
     int64_t duration_ns = order_duration_ns(order->kind, order->settings);
     if (!duration_ns && order_types[order->kind].is_stoppable)
@@ -104,8 +104,8 @@ int64_t task_time_limit_ns(const struct order *order)
     return duration_ns + (order->kind == ORDER_DUMP ? 6 * HOUR_NS : HOUR_NS);
 }
 
-struct error *task_start(struct site *site, const struct order *order, const struct worker_listener *listener,
-                         struct worker **out, bool *out_tells_start)
+struct error *dispatch_order(struct site *site, const struct order *order, const struct worker_listener *listener,
+                             struct worker **out, bool *out_tells_start)
 {
     struct subject_address address;
     TRY(check_allowed(site, order));

@@ -1,4 +1,5 @@
-// Starts the worker that carries out an order: one of our own commands where there is one, and otherwise `monitor work`.
+// Starts the worker that carries out an order: one of our own commands where there is one, and otherwise `monitor
+// work`.
 #pragma once
 #include "jobs/worker.h"
 #include "monitor/order.h"
@@ -13,8 +14,8 @@ struct order {
 };
 
 // `*out_tells_start`: whether WORK_STARTED will come.
-struct error *task_start(struct site *site, const struct order *order, const struct worker_listener *listener,
-                         struct worker **out, bool *out_tells_start);
+struct error *dispatch_order(struct site *site, const struct order *order, const struct worker_listener *listener,
+                             struct worker **out, bool *out_tells_start);
 
 // How long it may take from its start, with a slow reader; or 0.
-int64_t task_time_limit_ns(const struct order *order);
+int64_t dispatch_time_limit_ns(const struct order *order);

@@ -138,6 +138,16 @@ void monitor_client_destroy(struct monitor_client *client)
     free(client);
 }
 
+// `Orders.Api` for `dotnet Orders.Api.dll`, as on this machine. A runtime may not know its assembly yet, or ever.
+static char *app_of(struct monitor_client *client, const struct remote_process *process)
+{
+    const char *end = process->command && text_equal(process->name, "dotnet") ? strstr(process->command, ".dll") : NULL;
+    const char *start = end;
+    while (start && start > process->command && !strchr(" /\\\"", start[-1]))
+        start--;
+    return start != end ? arena_copy(&client->arena, start, (size_t)(end - start)) : process->assembly;
+}
+
 struct error *monitor_client_survey(struct monitor_client *client)
 {
     array_each (process, &client->processes) {
@@ -148,8 +158,9 @@ struct error *monitor_client_survey(struct monitor_client *client)
             continue;
         AUTO(json_tree) struct json_tree *tree = NULL;
         TRY(parse(client, &response, &tree));
-        process->app = keep(client, &tree->root, "managedEntryPointAssemblyName");
+        process->assembly = keep(client, &tree->root, "managedEntryPointAssemblyName");
         process->command = keep(client, &tree->root, "commandLine");
+        process->app = app_of(client, process);
         process->runtime = keep(client, &tree->root, "runtimeVersion");
     }
     return NULL;
@@ -159,8 +170,10 @@ static bool fits(const struct remote_process *process, int64_t pid, const char *
 {
     if (pid)
         return process->pid == pid;
-    return name ? text_same(process->name, name) || (process->app && text_same(process->app, name))
-                : process->is_default;
+    if (!name)
+        return process->is_default;
+    return text_same(process->name, name) || (process->app && text_same(process->app, name)) ||
+           (process->assembly && text_same(process->assembly, name));
 }
 
 static struct error *list_choices(const struct monitor_client *client, struct error *err)

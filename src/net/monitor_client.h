@@ -16,7 +16,7 @@ struct remote_process {
     int64_t pid;
     char *uid, *name;
     bool is_default;
-    char *app, *command, *runtime; // after monitor_client_survey, where the monitor knows them
+    char *app, *assembly, *command, *runtime; // after monitor_client_survey, where the monitor knows them
 };
 
 struct monitor_client {

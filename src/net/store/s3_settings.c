@@ -18,7 +18,7 @@ static struct error *read_profile(struct s3_store *s3, const char *name, const c
     buffer_text(&text);
     bool is_inside = false;
     for (char *rest = text.data + (text_starts_with(text.data, "\xef\xbb\xbf") ? 3 : 0), *value;
-         (value = strsep(&rest, "\n"));) {
+         (value = strsep(&rest, "\r\n"));) {
         char *key = text_trim(strsep(&value, "="));
         if (*key == '[') {
             key += text_starts_with(key, "[profile ") ? strlen("[profile ") : 1;

@@ -10,18 +10,19 @@ from measure import measure
 from table import Row, compare, duration
 
 OBJECTS = 10_000_000
-RUNS = 3
+RUNS = 5
 STREAM_OBJECTS = 25_000_000  # a dump of a gigabyte
 STREAM_MIB = 8
 
 
-def shell_row(job: str, dump: Path, command: str, prints: str, times: int) -> Row:
+def shell_rows(job: str, dump: Path, command: str, prints: str, times: int) -> Iterator[Row]:
     """From the start of the program to its end."""
     ours, peer = (
-        measure(*tool, "analyze", dump, "-c", command, "-c", "exit", folder=dump.parent, runs=RUNS, prints=prints)
-        for tool in ((tools.clrlens(), "dump"), (tools.peer("dotnet-dump"),))
+        measure(*tool, "analyze", dump, "-c", command, "-c", "exit", folder=dump.parent, runs=runs, prints=prints)
+        for tool, runs in (((tools.clrlens(), "dump"), RUNS), ((tools.peer("dotnet-dump"),), 1))
     )
-    return compare(job, ours, peer, times=times)
+    yield compare(job, ours, peer, times=times)
+    yield compare("the same", ours, peer, times=times, cpu=True)
 
 
 def middle_item(dump: Path) -> str:
@@ -44,6 +45,8 @@ def rows() -> Iterator[Row]:
         dump = folder / "heap.dmp"
         with idle_heap(OBJECTS, folder) as pid:
             measure(tools.clrlens(), "dump", "collect", "-p", pid, "-o", dump, folder=folder)
-        yield shell_row("`dumpheap -stat`, 10 M objects", dump, "dumpheap -stat", f"{OBJECTS:,}", times=10)
-        yield shell_row("`gcroot`, 10 M objects", dump, f"gcroot {middle_item(dump)}", "Fixture.HeapItem[]", times=20)
+        yield from shell_rows("`dumpheap -stat`, 10 M objects", dump, "dumpheap -stat", f"{OBJECTS:,}", times=10)
+        yield from shell_rows(
+            "`gcroot`, 10 M objects", dump, f"gcroot {middle_item(dump)}", "Fixture.HeapItem[]", times=20
+        )
         yield stream_row(folder)

@@ -83,7 +83,7 @@ static void add_monitors(struct lock_search *search)
     }
 }
 
-// The owner's id is the system's in .NET 9, and the runtime's after that. Bit 0 of the state says that it is held.
+// Its owner is known by the system's id. Bit 0 of the state says that it is held.
 static size_t add_lock_object(struct lock_search *search, uint64_t object)
 {
     struct clr *clr = search->clr;
@@ -94,7 +94,7 @@ static size_t add_lock_object(struct lock_search *search, uint64_t object)
             (struct process_lock){
                 LOCK_OBJECT, object,
                 .owner =
-                    id ? pointer_in(clr->install.major <= 9 ? &search->by_os_id : &search->by_managed_id, id) : NULL,
+                    id ? pointer_in(&search->by_os_id, id) : NULL,
                 .is_held = clr_field_value(clr, object, "_state") & 1,
                 .recursion = (uint32_t)clr_field_value(clr, object, "_recursionCount") + 1});
     return *place;

@@ -309,7 +309,7 @@ static struct error *not_found(const struct runtime_identity *identity, const st
     text.size = 0;
     text_put_shell_word(&text, unsafe ? unsafe : identity->folder);
     return error_hint(err, "this machine has one %s. If you trust it, add --dac %s",
-                      unsafe ? "that other users can change" : "where the dump says, but a dump cannot vouch for code",
+                      unsafe ? "that other users can change" : "where the process had it, which is no trusted place",
                       buffer_text(&text));
 }
 

@@ -38,9 +38,12 @@ static void examination_deinit(struct examination *examination)
 static void take_warnings(struct examination *examination, const struct report *report, const char *name)
 {
     bool needs_name = examination->request->paths.count > 1 && !examination->request->is_transient;
-    array_each (warning, &report->warnings)
-        report_warn(examination->notes, warning->code, "%s%s%s", needs_name ? name : "", needs_name ? ": " : "",
-                    warning->message);
+    array_each (warning, &report->warnings) {
+        // A visit asks for ASP.NET Core's counters in case the app has them, which a monitor cannot know.
+        if (!examination->request->remote || !text_equal(warning->code, "silent-provider"))
+            report_warn(examination->notes, warning->code, "%s%s%s", needs_name ? name : "", needs_name ? ": " : "",
+                        warning->message);
+    }
 }
 
 // A dump may lack its heap, and then has its threads to offer.

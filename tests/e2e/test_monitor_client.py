@@ -95,6 +95,7 @@ def test_the_doctor_finds_the_fault_from_afar(clrlens, remote):
     wait_until(lambda: app.uid not in remote.monitor.uids(), "the app to leave")
     (finding,) = (each for each in report["tables"]["findings"] if "exception" in each["id"])
     assert "Exceptions." in finding["culprit"] and f"--monitor {remote.monitor.url} " in finding["command"]
+    assert "silent-provider" not in {warning["code"] for warning in report["warnings"]}
 
 
 def test_what_cannot_be_done_is_refused_with_the_cause(clrlens, remote, work):

@@ -166,6 +166,16 @@ struct formatted format_duration(int64_t ns)
     return formatted("%s%lld h %lld min", sign, seconds / 3600, seconds / 60 % 60);
 }
 
+struct formatted format_period(int64_t ns)
+{
+    long long seconds = ns / NS_PER_SECOND;
+    if (ns % NS_PER_SECOND)
+        return format_duration(ns);
+    if (seconds <= 60 || seconds % 60)
+        return formatted("%lld s", seconds);
+    return seconds % 3600 ? formatted("%lld min", seconds / 60) : formatted("%lld h", seconds / 3600);
+}
+
 struct formatted format_size(int64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

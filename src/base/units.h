@@ -29,6 +29,7 @@ struct formatted {
 };
 
 struct formatted format_duration(int64_t ns); // 850 us, 12.3 ms, 4.56 s, 2 min 5 s, 1 h 30 min
+struct formatted format_period(int64_t ns);   // one that was chosen, not measured: 60 s, 30 min, 2 h
 struct formatted format_size(int64_t bytes);  // 512 B, 1.50 KiB, 113 MiB
 struct formatted format_count(int64_t count); // 1,234,567
 struct formatted format_utc(int64_t unix_ns); // 2025-03-01T12:30:05.250Z

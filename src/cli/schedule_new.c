@@ -59,8 +59,9 @@ static struct error *run(void *arguments, struct invocation *call)
     json_close(&json, '}');
     AUTO(json_tree) struct json_tree *answer = NULL;
     TRY(hub_ask(&args->hub, "POST", "/schedules", &body, &answer));
-    console_line("Scheduled %s: %s of %s every %s, on %s. `clrlens schedule list` shows how it goes.", words[NAME],
-                 format_duration(assignment.duration_ns).text, words[TARGET], format_duration(assignment.every_ns).text,
+    console_line("Scheduled %s: %s of %s%s every %s, on %s. `clrlens schedule list` shows how it goes.", words[NAME],
+                 format_period(assignment.duration_ns).text, assignment.target.pid ? "process " : "", words[TARGET],
+                 format_period(assignment.every_ns).text,
                  json_text(json_member(&answer->root, "agent"), "every agent"));
     return NULL;
 }

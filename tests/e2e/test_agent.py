@@ -95,7 +95,9 @@ def test_labels_cover_many_processes_on_enrolled_agents(sandbox):
     attributes = "service.name=overruled, service.version = 1.4%2C%20%3Cb%3E ,k8s.namespace.name="
     east, west = Node(sandbox, name="east"), Node(sandbox, name="west")
     for node, pod, namespace in [(east, "p1", "prod"), (east, "p2", "prod"), (east, "t", "test"), (west, "p3", "prod")]:
-        node.app(env={"HOSTNAME": pod, "OTEL_SERVICE_NAME": "orders", "OTEL_RESOURCE_ATTRIBUTES": attributes + namespace})
+        node.app(
+            env={"HOSTNAME": pod, "OTEL_SERVICE_NAME": "orders", "OTEL_RESOURCE_ATTRIBUTES": attributes + namespace}
+        )
     agents = [
         node.running_agent("--hub", hub.url, "--name", name, "--label", f"node={name}", "--label=zone=a=b", token=token)
         for node, name in [(east, "east"), (west, "west")]
@@ -104,7 +106,8 @@ def test_labels_cover_many_processes_on_enrolled_agents(sandbox):
     wait_until(lambda: len({profile["labels"]["pod"] for profile in hub.profiles()}) >= 3, "every pod", pause=0.2)
     common = {"service": "orders", "version": "1.4, <b>", "namespace": "prod", "app": "Fixture", "zone": "a=b"}
     assert {profile["labels"]["pod"]: (profile["agent"], profile["labels"]) for profile in hub.profiles()} == {
-        pod: (name, common | {"pod": pod, "node": name}) for pod, name in [("p1", "east"), ("p2", "east"), ("p3", "west")]
+        pod: (name, common | {"pod": pod, "node": name})
+        for pod, name in [("p1", "east"), ("p2", "east"), ("p3", "west")]
     }
     hub.await_error("nobody", "no")
 
@@ -126,7 +129,9 @@ def test_profile_now_through_a_proxy(sandbox, node):
     hub = Hub(sandbox, "https")
     node.app(name="Orders")
     with Proxy(hub.port) as proxy:
-        agent = node.running_agent("--hub", "https://hub.test", token=hub.new_agent("a"), env={"https_proxy": proxy.url})
+        agent = node.running_agent(
+            "--hub", "https://hub.test", token=hub.new_agent("a"), env={"https_proxy": proxy.url}
+        )
         agent.wait_for("checked in")
         schedule(hub, "busy", "Orders", every="1m", seconds=60)
         agent.wait_for("schedule busy: recording")

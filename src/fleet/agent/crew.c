@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "capture/bursts.h"
 #include "fleet/agent/errand.h"
+#include "jobs/worker.h"
 
 enum { MAX_JOBS = 1000 };
 
@@ -98,7 +99,7 @@ static void start(struct job *job)
             burst_budget_spend(budget_of(crew, job->subject), clock_monotonic_ns(), assignment->duration_ns);
     AUTO_FREE char *title = assignment_title(assignment);
     messenger_say(&options.messenger, MESSAGE_NOTE, "%s: recording %s (pid %d) for %s", title, job->app,
-                  job->subject.pid, format_duration(assignment->duration_ns).text);
+                  job->subject.pid, format_period(assignment->duration_ns).text);
     struct error *err = errand_start(crew->loop, &options, &job->errand);
     if (err)
         finish(job, err);
@@ -128,6 +129,7 @@ static void take_turn(void *context)
             crew->jobs.items[kept++] = *job;
     }
     crew->jobs.count = kept;
+    worker_reap_orphans();
     array_each (job, &crew->jobs)
         if (!(*job)->errand && may_start(crew, *job))
             start(*job);

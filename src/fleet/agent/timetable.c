@@ -194,8 +194,8 @@ void timetable_replace(struct timetable *timetable, const struct assignment *sch
             entry->schedule.target.app = xstrdup(known->schedule.target.app);
         if (!known)
             messenger_say(messenger, MESSAGE_NOTE, "schedule %s: %s of %s every %s", schedule->origin.schedule,
-                          format_duration(schedule->duration_ns).text, schedule->profile,
-                          format_duration(schedule->every_ns).text);
+                          format_period(schedule->duration_ns).text, schedule->profile,
+                          format_period(schedule->every_ns).text);
         has_changed |= !known;
     }
     array_each (entry, &old) {

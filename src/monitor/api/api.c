@@ -168,7 +168,7 @@ struct api *api_create(struct site *site)
 {
     struct api *api = NEW(struct api);
     *api = (struct api){site, .poll = watch_timer(site->loop, serve_parked, api)};
-    for (const struct api_route *route = api_routes; route->path; route++) {
+    for (const struct api_route *route = monitor_routes; route->path; route++) {
         size_t max_body = text_equal(route->method, "POST") ? MAX_BODY : 0;
         struct http_route entry = {route->method, route->path, handle, max_body, route->flags, route};
         *array_push(&api->routes) = entry;
@@ -213,7 +213,8 @@ static struct error *listen_at(struct api *api, struct http_server *server, cons
     }
     AUTO_FREE char *bound = NULL;
     TRY(http_server_listen(server, url, api->identity, &bound));
-    journal_say(journal, LOG_INFORMATION, "%s: %s", server == api->server ? "Now listening on" : "Metrics are on", bound);
+    journal_say(journal, LOG_INFORMATION, "%s: %s", server == api->server ? "Now listening on" : "Metrics are on",
+                bound);
     SCOPED(url) struct url parts = {0};
     TRY(url_parse(bound, &parts));
     if (server == api->server && !is_secure && !url_is_loopback(&parts))

@@ -9,7 +9,7 @@
 
 #define PROCESS "pid:integer uid:uuid name:string"
 #define RULE "state:Running|ActionExecuting|Throttled|Finished stateReason:string"
-#define OPERATION                                                                                                 \
+#define OPERATION                                                                                             \
     "operationId:uuid createdDateTime:date-time status:Starting|Running|Stopping|Succeeded|Failed|Cancelled " \
     "process:OperationProcess egressProviderName:string? isStoppable:boolean tags:[string]"
 
@@ -17,8 +17,9 @@ static const char *const schemas[][2] = {
     {"ProcessIdentifier", PROCESS " isDefault:boolean"},
     {"ProcessInfo", PROCESS " commandLine:string operatingSystem:string processArchitecture:string "
                             "managedEntryPointAssemblyName:string"},
-    {"MonitorInfo", "version:string runtimeVersion:string? diagnosticPortMode:Connect|Listen diagnosticPortName:string? "
-                    "capabilities:[Capability]"},
+    {"MonitorInfo",
+     "version:string runtimeVersion:string? diagnosticPortMode:Connect|Listen diagnosticPortName:string? "
+     "capabilities:[Capability]"},
     {"Capability", "name:string enabled:boolean"},
     {"RuleState", RULE},
     {"RuleDetail", RULE " lifetimeOccurrences:integer slidingWindowOccurrences:integer actionCountLimit:integer "
@@ -178,7 +179,10 @@ static void put_route(const struct api_route *route, struct json *json)
         put_content("200", "The artifact, as it is made.", order_types[route->order].content_types, NULL, json);
         put_content("202", "It goes to the egress provider. Location names the operation.", NULL, NULL, json);
     } else if (route->serve != serve_parameters) {
-        put_content("2XX", "Done.", route->result ? as_json : route->flags & ROUTE_PUBLIC ? as_text : NULL,
+        put_content("2XX", "Done.",
+                    route->result                 ? as_json
+                    : route->flags & ROUTE_PUBLIC ? as_text
+                                                  : NULL,
                     route->result, json);
     }
     put_content("default", "400 for a wrong request or a failure, 401 without a valid token, 429 for one too many.",
@@ -198,8 +202,8 @@ struct error *serve_openapi(struct api_call *call)
     json_key(&json, "security");
     json_raw(&json, "[{\"token\":[]}]");
     open_member(&json, "paths", '{');
-    for (const struct api_route *route = api_routes; route->path; route++) {
-        if (route == api_routes || !text_equal(route[-1].path, route->path))
+    for (const struct api_route *route = monitor_routes; route->path; route++) {
+        if (route == monitor_routes || !text_equal(route[-1].path, route->path))
             open_member(&json, route->path, '{');
         put_route(route, &json);
         if (!route[1].path || !text_equal(route[1].path, route->path))

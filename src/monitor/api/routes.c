@@ -7,7 +7,7 @@
 #define CAPTURE(kind) serve_capture, ON_PROCESS | ROUTE_CAPTURE, .order = (kind)
 #define PAGE_FORMAT {"format", "json|html", "In place of the Accept header.", "Format"}
 
-const struct api_route api_routes[] = {
+const struct api_route monitor_routes[] = {
     {"GET", "/processes", "The processes that can be reached.", serve_processes, ROUTE_ROSTER, "[ProcessIdentifier]"},
     {"GET", "/process", "What a process is.", serve_process, ON_PROCESS, "ProcessInfo"},
     {"GET", "/env", "A process's environment variables.", serve_environment, ON_PROCESS, "{string}"},

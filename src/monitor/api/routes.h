@@ -23,10 +23,10 @@ struct api_member {
 };
 
 enum api_route_flag {
-    ROUTE_ROSTER = 1,             // its answer depends on which processes there are now
-    ROUTE_PROCESS = 2,            // it is about one of them: pid, uid, name
-    ROUTE_CAPTURE = 4,            // egressProvider, tags; durationSeconds if its order has a duration
-    ROUTE_PUBLIC = 8,             // needs no token, and is the metrics port's one route
+    ROUTE_ROSTER = 1,  // its answer depends on which processes there are now
+    ROUTE_PROCESS = 2, // it is about one of them: pid, uid, name
+    ROUTE_CAPTURE = 4, // egressProvider, tags; durationSeconds if its order has a duration
+    ROUTE_PUBLIC = 8,  // needs no token, and is the metrics port's one route
 };
 
 struct api_route {
@@ -41,7 +41,7 @@ struct api_route {
     const struct api_member *members;       // ends in {0}
 };
 
-extern const struct api_route api_routes[]; // ends in {0}
+extern const struct api_route monitor_routes[]; // ends in {0}
 
 // For the handlers.
 struct error *api_reply_json(struct api_call *call, int status, const struct buffer *body);

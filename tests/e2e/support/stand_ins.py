@@ -28,7 +28,7 @@ class Server:
                         self.end_headers()
                         self.wfile.write(content)
 
-            do_POST = do_PUT = do_CONNECT = respond  # noqa: N815
+            do_POST = do_PUT = do_CONNECT = respond
 
             def log_message(self, *_):
                 pass
@@ -148,7 +148,7 @@ def _sized_fields(message):
 
 
 class Pyroscope(Server):
-    """Its Push call, with the rules for labels that its distributor has. `refusal` is a status, a code and a message."""
+    """Its Push call, with its distributor's rules for labels. `refusal` is a status, a code and a message."""
 
     def __init__(self):
         self.pushes, self.refused, self.refusal = [], [], None

@@ -39,7 +39,7 @@ class Service:
 
 @contextlib.contextmanager
 def service(folder: Path) -> Iterator[Service]:
-    command = [tools.script("setup", "sdk"), tools.script("build-app", "tests/apps/Patients"), "web"]
+    command = [str(tools.script("setup", "sdk")), str(tools.script("build-app", "tests/apps/Patients")), "web"]
     # Spinning while idle would hide a part of the cost.
     environment = tools.environment(folder) | {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
     with subprocess.Popen(

@@ -8,6 +8,7 @@ import shutil
 import signal
 
 import pytest
+
 from support import machine
 from support.patients import alarms, results, start
 from support.process import is_running
@@ -201,8 +202,9 @@ def test_microsofts_recordings_alone_and_together(sandbox, clrlens, microsoft):
         "ms.nettrace",
     )
     clrlens.run("gcdump", "collect", "-p", leaking.pid, "-o", "after")
+    clrlens.run("trace", "collect", "-p", starved.pid, "--profile", "waits", "--duration", "1500ms")
 
-    for file in ("ms.nettrace", "ms.speedscope.json"):
+    for file in ("ms.nettrace", "ms.speedscope.json", "trace.nettrace"):
         first = clrlens.json("doctor", file)["tables"]["findings"][0]
         assert (first["id"], first["culprit"]) == ("threadpool-starvation", "Patients.Carriers.ShippingCost")
     assert not alarms(clrlens.json("doctor", "after.gcdump"))

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support import machine
 from support.patients import Patient, alarms, results, start, visit_all
 
@@ -66,26 +67,26 @@ def cases(wards, marks=()):
     return [pytest.param(ward, id="+".join(patient.name for patient in ward), marks=marks) for ward in wards]
 
 
+def is_right(patient, report):
+    findings = report["tables"]["findings"]
+    if patient.culprit is None:
+        return not alarms(report) and report["summary"]["verdict"] == "nothing wrong"
+    ids = [finding["id"] for finding in findings]
+    return (
+        ids[:1] == [patient.finding]
+        and findings[0]["severity"] != "info"
+        and patient.culprit in (findings[0]["culprit"] or "")
+        and all(findings[0][part] for part in ("title", "evidence", "advice", "command"))
+        and all(finding["caused_by"] in (None, *ids[:rank]) for rank, finding in enumerate(findings))
+        and results(report)[patient.finding] == "found"
+    )
+
+
 def judge(patient, report):
     """What is wrong with the report, or None."""
-    found = alarms(report)
-    if patient.culprit is None:
-        is_right = not found and report["summary"]["verdict"] == "nothing wrong"
-    else:
-        first = found[0] if found else {}
-        is_right = (
-            (
-                first == report["tables"]["findings"][0]
-                and first["id"] == patient.finding
-                and patient.culprit in (first["culprit"] or "")
-                and all(first[part] for part in ("title", "evidence", "advice", "command"))
-                and results(report)[patient.finding] == "found"
-            )
-            if found
-            else False
-        )
-    seen = [check for check in report["tables"]["checks"] if check["id"] == patient.finding]
-    return None if is_right else f"{patient.name}: {json.dumps(report['tables']['findings'], indent=1)} {seen}"
+    check = [check for check in report["tables"]["checks"] if check["id"] == patient.finding]
+    shown = f"{patient.name}: {json.dumps(report['tables']['findings'], indent=1)} {check}"
+    return None if is_right(patient, report) else shown
 
 
 @pytest.mark.parametrize(("version", "sampler"), SETTINGS)

@@ -13,6 +13,7 @@ enum evidence {
     EVIDENCE_CPU,
     EVIDENCE_WALL,        // by thread
     EVIDENCE_MOMENT,      // every thread's stack at one moment, as if it were a millisecond of wall time
+    EVIDENCE_WAITS,       // for tasks and wait handles, as .NET 9 and later measure them
     EVIDENCE_ALLOCATIONS, // bytes. The label is the type, and the kind is of enum allocation_kind
     EVIDENCE_CONTENTION,  // waits for a lock that have ended, by thread. The kind is the thread that held it, or 0
     EVIDENCE_BLOCKED,     // likewise, those that had not ended when their recording did
@@ -30,7 +31,7 @@ struct clue {
     uint64_t thread;
     double weight;
     uint64_t count;
-    bool is_waiting; // of wall time and moments
+    bool is_waiting; // of wall time, moments and waits
 };
 
 struct clues {

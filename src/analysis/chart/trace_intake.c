@@ -110,6 +110,7 @@ static void *start(struct trace *trace, const struct view_options *options)
     imported_listen_for_bytes(trace, sink_for(intake, EVIDENCE_ALLOCATIONS, PROFILE_BY_LABEL));
     intake->messages = exceptions_listen(trace, sink_for(intake, EVIDENCE_EXCEPTIONS, PROFILE_BY_LABEL));
     compilations_listen_by_caller(trace, sink_for(intake, EVIDENCE_JIT, 0));
+    wait_handles_listen(trace, sink_for(intake, EVIDENCE_WAITS, 0));
     awaits_listen(trace, sink_for(intake, EVIDENCE_AWAITS, 0));
 
     intake->gathered[EVIDENCE_BLOCKED].keys = intake->gathered[EVIDENCE_MOMENT].keys = PROFILE_BY_THREAD;
@@ -231,8 +232,7 @@ static void enter_gathered(struct intake *intake, struct namer *namer, enum evid
             .thread = facets.thread,        .weight = row->weight, .count = row->count};
         if (kind == EVIDENCE_EXCEPTIONS && !intake->chart->redact)
             clue.message = interner_text(intake->messages, facets.kind);
-        if (kind == EVIDENCE_MOMENT)
-            clue.is_waiting = facets.kind == SAMPLE_WAITING;
+        clue.is_waiting = kind == EVIDENCE_WAITS || (kind == EVIDENCE_MOMENT && facets.kind == SAMPLE_WAITING);
         if (!is_random || facets.kind & ALLOCATION_RANDOM)
             chart_add_clue(intake->chart, kind, clue);
     }
@@ -262,6 +262,7 @@ static void enter_events(struct intake *intake)
     bool has_locks =
         covers(intake, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL) || trace_count(intake->trace, EVENT_CONTENTION_START);
     enter_gathered(intake, namer, EVIDENCE_MOMENT, false);
+    enter_gathered(intake, namer, EVIDENCE_WAITS, false);
     enter_gathered(intake, namer, EVIDENCE_ALLOCATIONS,
                    covers(intake, KEYWORD_GC, LEVEL_VERBOSE) || covers(intake, KEYWORD_ALLOCATION_SAMPLING, 0));
     // Following tasks has code compiled, and makes threads wait for that.

@@ -5,7 +5,9 @@
 #define LONG_MS 60.0
 #define VERY_LONG_MS 200.0 // one is enough
 #define CRITICAL_MS 1000.0 // health checks begin to fail
+// It is a habit if there are two, or if so much of the time went on one that a short recording had no room for more.
 enum { HABIT = 2 };
+#define HABITUAL_TIME 0.05
 
 static bool is_long(const struct chart *chart, const struct clue *clue)
 {
@@ -68,15 +70,15 @@ static void check(struct exam *exam, struct chart *chart)
         return;
     }
 
-    enum severity severity =
-        severity_for(unhindered_ms, pauses.chosen_count >= HABIT ? LONG_MS : VERY_LONG_MS, CRITICAL_MS);
+    double time = chart_in_threads(chart, EVIDENCE_COLLECTIONS, pauses.chosen);
+    enum severity severity = severity_for(
+        unhindered_ms, pauses.chosen_count >= HABIT || time >= HABITUAL_TIME ? LONG_MS : VERY_LONG_MS, CRITICAL_MS);
     struct finding *finding =
-        exam_find(exam, severity, 0.2 + chart_in_threads(chart, EVIDENCE_COLLECTIONS, pauses.chosen),
-                  "The GC stops the process for up to %s", say_ms(longest_ms).text);
+        exam_find(exam, severity, 0.2 + time, "The GC stops the process for up to %s", say_ms(longest_ms).text);
     finding_say(finding,
-                "%s long pauses took %s in all. The longest was a %s collection of generation %u, which kept "
+                "It did so %s, for %s in all. The longest was a %s collection of generation %u, which kept "
                 "%s alive.",
-                say_number((double)pauses.chosen_count).text, say_ms(pauses.chosen).text,
+                say_times((double)pauses.chosen_count).text, say_ms(pauses.chosen).text,
                 worst->kind == COLLECTION_BACKGROUND ? "background" : "blocking", worst->generation,
                 say_bytes((double)worst->promoted).text);
     explain(finding, chart, worst);

@@ -128,6 +128,7 @@ const char *command_for_evidence(struct chart *chart, enum evidence kind, const 
         [EVIDENCE_CPU] = {NULL, "cpu", true},
         [EVIDENCE_WALL] = {"wall", "wall", true},
         [EVIDENCE_MOMENT] = {NULL, "threads"},
+        [EVIDENCE_WAITS] = {"waits", "waits"},
         [EVIDENCE_ALLOCATIONS] = {"gc-verbose", "alloc", true},
         [EVIDENCE_CONTENTION] = {"contention", "contention"},
         [EVIDENCE_BLOCKED] = {"contention", "contention"},

@@ -64,7 +64,7 @@ static void check_without_stacks(struct exam *exam, struct chart *chart)
 
 static void check(struct exam *exam, struct chart *chart)
 {
-    enum evidence kind = chart_threads(chart);
+    enum evidence kind = chart_has(chart, chart_threads(chart)) ? chart_threads(chart) : EVIDENCE_WAITS;
     if (!chart_has(chart, kind)) {
         check_without_stacks(exam, chart);
         return;
@@ -79,7 +79,7 @@ static void check(struct exam *exam, struct chart *chart)
     bool has_pool = chart->has_pool_events || chart->figures[FIGURE_POOL_QUEUE].count;
     bool starves =
         stuck >= fmax(BLOCKED_SHARE * all, 1) && (has_pool ? has_signs(chart) : stuck >= fmax(MANY_BLOCKED, 0.9 * all));
-    if (!starves && sync < (kind == EVIDENCE_WALL ? NOTABLE_BLOCKED : MANY_BLOCKED)) {
+    if (!starves && sync < (kind == EVIDENCE_MOMENT ? MANY_BLOCKED : NOTABLE_BLOCKED)) {
         exam_pass(exam, "%s of the pool's threads are blocked", say_number(stuck).text);
         return;
     }
@@ -90,10 +90,12 @@ static void check(struct exam *exam, struct chart *chart)
     struct finding *finding = exam_find(exam, severity, share_of(stuck, all),
                                         starves ? "The thread pool is starved" : "Pool threads block on tasks");
     finding_blame(finding, blame);
-    finding_say(finding, "%s%s of the pool's %s threads are blocked here%s%s.",
-                kind == EVIDENCE_WALL ? "On average " : "",
-                say_number(chart_in_threads(chart, kind, blame->weight)).text, say_number(all).text,
-                blame->callee ? ", in " : "", blame->callee ? blame->callee : "");
+    finding_say(finding, "%s method blocks %s of the pool%s%s.", kind == EVIDENCE_MOMENT ? "This" : "On average this",
+                say_threads(chart_in_threads(chart, kind, blame->weight)).text, blame->callee ? ", in " : "",
+                blame->callee ? blame->callee : "");
+    if (kind != EVIDENCE_WAITS) // which shows only those that wait
+        finding_say(finding, "That is %s of them.",
+                    say_percent(chart_in_threads(chart, kind, blame->weight) / all).text);
     say_signs(finding, chart);
     advise(finding, chart, sync > stuck / 2 || !starves);
     finding->command = command_for_evidence(chart, kind, blame->method);

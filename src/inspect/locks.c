@@ -118,19 +118,21 @@ static bool add_if_held(void *context, const struct clr_object *object)
     return true;
 }
 
-// The frame that called for a monitor, or NULL if the thread is not entering one. A synchronized method's call has no
-// name, and one that is compiled into its caller has only the runtime's frame.
+// The frame that called for a monitor, or NULL if the thread is not entering one. A synchronized method's call shows
+// only as a frame of the runtime's without a name; but on .NET Core 3.1, so do Monitor.Wait and Thread.Sleep.
 static const struct stack_frame *find_monitor_caller(const struct process_thread *thread)
 {
-    bool is_entering = false;
+    bool is_entering = false, is_in_helper = false;
     for (size_t i = 0; i < thread->frame_count; i++) {
         const struct stack_frame *frame = &thread->frames[i];
-        if (text_equal(frame->method.type, "System.Threading.Monitor") && strstr(frame->method.name, "Enter"))
+        if (text_equal(frame->method.type, "System.Threading.Monitor") && strstr(frame->method.name, "Enter")) {
             is_entering = true;
-        else if (!*frame->method.name)
-            is_entering |= text_starts_with(frame->runtime_frame_name, "HelperMethodFrame");
-        else if (!text_starts_with(frame->method.name, "IL_STUB"))
+        } else if (!*frame->method.name) {
+            is_in_helper |= text_starts_with(frame->runtime_frame_name, "HelperMethodFrame");
+        } else if (!text_starts_with(frame->method.name, "IL_STUB")) {
+            is_entering |= is_in_helper && !text_starts_with(frame->method.type, "System.Threading.");
             return is_entering && !frame->runtime_frame ? frame : NULL;
+        }
     }
     return NULL;
 }

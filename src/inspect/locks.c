@@ -90,13 +90,9 @@ static size_t add_lock_object(struct lock_search *search, uint64_t object)
     uint64_t *place = map_at(&search->by_object, object), id = clr_field_value(clr, object, "_owningThreadId");
     if (!*place)
         *place = add_lock(
-            search,
-            (struct process_lock){
-                LOCK_OBJECT, object,
-                .owner =
-                    id ? pointer_in(&search->by_os_id, id) : NULL,
-                .is_held = clr_field_value(clr, object, "_state") & 1,
-                .recursion = (uint32_t)clr_field_value(clr, object, "_recursionCount") + 1});
+            search, (struct process_lock){LOCK_OBJECT, object, .owner = id ? pointer_in(&search->by_os_id, id) : NULL,
+                                          .is_held = clr_field_value(clr, object, "_state") & 1,
+                                          .recursion = (uint32_t)clr_field_value(clr, object, "_recursionCount") + 1});
     return *place;
 }
 
@@ -105,7 +101,7 @@ static bool add_if_held(void *context, const struct clr_object *object)
     struct lock_search *search = context;
     struct clr *clr = search->clr;
     uint32_t header = (uint32_t)clr_read_value(clr, object->address - 4, ELEMENT_U4);
-    unsigned id_bits = clr->install.major < 7 ? 10 : 16;
+    unsigned id_bits = clr->install.major < 8 ? 10 : 16;
     const struct process_thread *owner = header & HEADER_NO_THIN_LOCK || !header
                                              ? NULL
                                              : pointer_in(&search->by_managed_id, header & ((1U << id_bits) - 1));

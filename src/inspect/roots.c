@@ -42,6 +42,11 @@ struct error *clr_handles(struct clr *clr, const struct clr_handle **out, size_t
     if (!clr->known.has_handles && dac_get(clr->dac, SOS_HANDLES, &enumerator, sizeof enumerator))
         enumerate(clr->dac, enumerator, sizeof(struct sos_handle), add_handle, clr);
     clr->known.has_handles = true;
+    if (heap->is_server && (clr->install.major == 9 || clr->install.major == 10))
+        clr_notice(clr, "missing-handles",
+                   "with server GC, this runtime's library misses handles while fewer heaps are in use than there are "
+                   "processors. What only a GCHandle holds may look dead; statics and stacks are not affected. "
+                   "`clrlens gcdump collect` sees every root");
     *out = clr->known.handles.items;
     *out_count = clr->known.handles.count;
     return clr_failure(clr);

@@ -77,6 +77,8 @@ static inline bool walker_next(struct walker *walker)
         uint64_t address = walker->next, head[2];
         if (__builtin_expect(address + sizeof head > walker->window_end, 0) && !walker_move_window(walker))
             return false;
+        if (!walker->window)
+            return false;
         const uint8_t *bytes = walker->window + (address - walker->window_start);
         __builtin_prefetch(bytes + 1024);
         memcpy(head, bytes, sizeof head);
@@ -91,8 +93,8 @@ static inline bool walker_next(struct walker *walker)
         if (__builtin_expect(!shape || shape->method_table != method_table, 0))
             shape = *recent = shape_at(walker->clr, method_table);
         uint32_t length = shape && shape->component_size ? (uint32_t)head[1] : 0;
-        uint64_t size = shape ? shape_size(shape, length) : UINT64_MAX;
-        if (__builtin_expect(size <= walker->end - address, 1)) {
+        uint64_t size = shape ? shape_size(shape, length) : 0;
+        if (__builtin_expect(shape && size <= walker->end - address, 1)) {
             walker->address = address;
             walker->size = size;
             walker->length = length;

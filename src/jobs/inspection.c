@@ -131,7 +131,7 @@ struct error *inspection_of_process(const struct target_spec *spec, const struct
     enum clr_keep keep = view->reads == INPUT_HEAP || view->needs & STATE_ASYNC ? KEEP_HEAP
                          : view->needs & STATE_CENSUS                           ? KEEP_CENSUS
                                                                                 : KEEP_THREADS;
-    int pid;
+    int pid = 0;
     TRY(find_process(spec, &pid));
     TRY(clr_open_process(pid, keep,
                          &(struct clr_options){.dac = options->dac, .force = options->force, .messenger = *messenger},

@@ -101,10 +101,19 @@ def test_a_deadlock_a_leak_and_a_stuck_await(wreck_on, runtime, gc):
         locks = check_deadlock(wreck, source)
         assert locks["Fixture.WreckLedger"]["waiters"] == 2
         if source == "dump":
-            assert (locks["Fixture.WreckGate"]["owner"], locks["Fixture.WreckGate"]["recursion"]) == (wreck.thread("Guard"), 1)
+            assert (locks["Fixture.WreckGate"]["owner"], locks["Fixture.WreckGate"]["recursion"]) == (
+                wreck.thread("Guard"),
+                1,
+            )
         check_leak(wreck, source)
         check_awaits(wreck, source)
     assert wreck.app.go()["orders"], "it runs on"
+
+
+@pytest.mark.long
+def test_a_handle_of_the_server_gc_is_found_or_warned_of(wreck_on, runtime):
+    report = wreck_on(runtime, "server").report("dump", "roots", "--type", "WreckHandled")
+    assert report["tables"]["paths"] or "missing-handles" in codes(report)
 
 
 @pytest.mark.long
@@ -165,19 +174,28 @@ def test_duplicate_strings_and_their_redaction(wreck):
     assert worst["count"] == wreck.planted["orders"] + 1, "with the literal"
     assert worst["wasted_bytes"] == wreck.planted["orders"] * (22 + 2 * len(worst["text"]))
     for form in ("json", "html"):
-        shown, hidden = (wreck.clrlens.run("report", wreck.file, "--format", form, *redact, env=wreck.env).stdout for redact in ([], ["--redact"]))
+        shown, hidden = (
+            wreck.clrlens.run("report", wreck.file, "--format", form, *redact, env=wreck.env).stdout
+            for redact in ([], ["--redact"])
+        )
         for secret in (wreck.planted["duplicate"], wreck.planted["outer"], wreck.planted["inner"]):
             assert secret not in hidden
             assert secret in shown or form == "html"
 
 
 def test_a_dump_serves_wherever_a_snapshot_does(wreck):
-    (pinned,) = [row for row in wreck.report("dump", "objects", "--pinned")["tables"]["objects"] if "UInt64[]" in row["type"]]
+    (pinned,) = [
+        row for row in wreck.report("dump", "objects", "--pinned")["tables"]["objects"] if "UInt64[]" in row["type"]
+    ]
     assert pinned["bytes"] == 24 + 8 * 333
     sql = "select count from types where name = 'Fixture.WreckOrder'"
-    assert wreck.clrlens.json("query", wreck.file, sql, env=wreck.env)["tables"]["rows"] == [{"count": wreck.planted["orders"]}]
+    assert wreck.clrlens.json("query", wreck.file, sql, env=wreck.env)["tables"]["rows"] == [
+        {"count": wreck.planted["orders"]}
+    ]
     wreck.clrlens.run("gcdump", "convert", wreck.file, "-o", "made.gcdump", env=wreck.env)
-    assert wreck.clrlens.json("report", "made.gcdump", "leaks")["tables"]["paths"][0]["count"] == wreck.planted["orders"]
+    assert (
+        wreck.clrlens.json("report", "made.gcdump", "leaks")["tables"]["paths"][0]["count"] == wreck.planted["orders"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -185,7 +203,9 @@ def test_a_dump_serves_wherever_a_snapshot_does(wreck):
     [
         "gzip -1 <app.dmp >packed && clrlens report packed",
         "clrlens report - <app.dmp",
-        pytest.param("python3 -m zipfile -c packed /etc/passwd app.dmp && clrlens report packed", marks=pytest.mark.long),
+        pytest.param(
+            "python3 -m zipfile -c packed /etc/passwd app.dmp && clrlens report packed", marks=pytest.mark.long
+        ),
     ],
     ids=["gzip", "stdin", "zip"],
 )
@@ -214,12 +234,20 @@ def test_the_overview_of_a_crash_starts_with_its_exception(apps, clrlens, work, 
 
     env = {"DOTNET_ROOT": machine.host(runtime).parent}
     lines = clrlens.run("report", file, env=env).stdout.splitlines()
-    assert [line.split(maxsplit=1) for line in lines[:3]] == [["Crash"], ["Exception", "System.InvalidOperationException"], ["Message", planted["outer"]]]
+    assert [line.split(maxsplit=1) for line in lines[:3]] == [
+        ["Crash"],
+        ["Exception", "System.InvalidOperationException"],
+        ["Message", planted["outer"]],
+    ]
     report = clrlens.json("report", file, env=env)
     outer, inner = report["tables"]["exceptions"]
     assert outer["thread"] != planted["threads"]["Recover"]["os_id"], "which has caught the same"
     assert outer["frames"][0] == "Fixture.Wreck.Ship"
-    assert (inner["type"], inner["message"], inner["frames"][0]) == ("System.FormatException", planted["inner"], "Fixture.Wreck.CheckAddress")
+    assert (inner["type"], inner["message"], inner["frames"][0]) == (
+        "System.FormatException",
+        planted["inner"],
+        "Fixture.Wreck.CheckAddress",
+    )
     assert ("no-heap" in codes(report)) == (kind == "Mini")
     if kind == "Heap":
         assert clrlens.json("report", file, "leaks", env=env)["tables"]["paths"][0]["count"] == planted["orders"]
@@ -242,15 +270,29 @@ def test_waits_that_are_easy_to_misread(apps, clrlens, runtime):
     env = {"DOTNET_ROOT": machine.host(runtime).parent}
     for source in (["app.dmp"], ["-p", app.pid]):
         tables = clrlens.json("report", *source, "locks", env=env)["tables"]
-        assert {(row["name"], row["holds"][-1], row["waits_for"][-1]) for row in tables["deadlocks"]} == {("First", "A", "B"), ("Second", "B", "C"), ("Third", "C", "A")}
+        assert {(row["name"], row["holds"][-1], row["waits_for"][-1]) for row in tables["deadlocks"]} == {
+            ("First", "A", "B"),
+            ("Second", "B", "C"),
+            ("Third", "C", "A"),
+        }
         locks = by("field", tables["locks"])
         assert locks["Fixture.Standstill.A"]["kind"] == ("lock" if float(runtime) >= 9 else "monitor")
         assert locks["Fixture.Standstill.Gate"]["owner_name"] == "Keep"
         waits = collections.Counter((row["name"], row["lock"].split(".")[-1]) for row in tables["waiters"])
-        assert waits == {("First", "B"): 1, ("Second", "C"): 1, ("Third", "A"): 1, ("Follow", "Passed"): 1, ("Queue", "Gate"): planted["waiters"]}
+        assert waits == {
+            ("First", "B"): 1,
+            ("Second", "C"): 1,
+            ("Third", "A"): 1,
+            ("Follow", "Passed"): 1,
+            ("Queue", "Gate"): planted["waiters"],
+        }
 
         (chain,) = clrlens.json("report", *source, "async", env=env)["tables"]["chains"]
-        assert (chain["count"], chain["awaits"], chain["await_number"]) == (2 * planted["requests"], "SemaphoreSlim+TaskNode", 2)
+        assert (chain["count"], chain["awaits"], chain["await_number"]) == (
+            2 * planted["requests"],
+            "SemaphoreSlim+TaskNode",
+            2,
+        )
         fetch, when_all, gather = chain["frames"]
         assert (fetch, gather) == ("Fixture.Standstill.FetchAsync", "Fixture.Standstill.GatherAsync")
         assert "Promise" in when_all

@@ -62,7 +62,14 @@ def leak_of(clrlens, *args, **options):
 def test_a_missing_runtime_is_named(clrlens, foreign):
     error = clrlens.run("report", foreign.file, expect=3).stderr
     notes = subprocess.check_output(["readelf", "-n", framework(OLDER) / "libcoreclr.so"], text=True)
-    for part in (DAC, f".NET {foreign.version}", "glibc", re.findall(r"Build ID: (\w+)", notes)[0], "--sysroot", "docker export"):
+    for part in (
+        DAC,
+        f".NET {foreign.version}",
+        "glibc",
+        re.findall(r"Build ID: (\w+)", notes)[0],
+        "--sysroot",
+        "docker export",
+    ):
         assert part in error
 
 
@@ -157,7 +164,11 @@ MUSL_RUNTIME = "/usr/share/dotnet/shared/Microsoft.NETCore.App/8.0.99/libcoreclr
         (b"\xcf\xfa\xed\xfe" + bytes(8) + b"\4\0\0\0" + bytes(100), 4, "is a macOS dump"),
         (cores.made_up(MUSL_RUNTIME, machine=cores.ARM64), 4, "its architecture is arm64"),
         (cores.made_up("/usr/bin/sleep", "/lib/libc.so.6"), 3, "not of a .NET process: `made-up --flag`"),
-        (cores.made_up(MUSL_RUNTIME, "/lib/ld-musl-x86_64.so.1"), 3, f"8.0.99 for linux-musl-x64 (musl), build id {cores.BUILD_ID.hex()}"),
+        (
+            cores.made_up(MUSL_RUNTIME, "/lib/ld-musl-x86_64.so.1"),
+            3,
+            f"8.0.99 for linux-musl-x64 (musl), build id {cores.BUILD_ID.hex()}",
+        ),
         (cores.made_up(MUSL_RUNTIME)[:40], 3, "is cut short"),
         (cores.made_up(MUSL_RUNTIME)[:300], 3, "is cut short"),
     ],
@@ -175,12 +186,16 @@ def test_a_cut_dump_says_how_much_is_missing(clrlens, foreign, work):
     size = foreign.file.stat().st_size
     with foreign.file.open("rb") as whole:
         (work / "cut.dmp").write_bytes(whole.read(1_000_000))
-    assert f"cut short: it has 1,000,000 of at least {size:,} bytes" in clrlens.run("report", "cut.dmp", expect=3).stderr
+    assert (
+        f"cut short: it has 1,000,000 of at least {size:,} bytes" in clrlens.run("report", "cut.dmp", expect=3).stderr
+    )
 
 
 def test_a_damaged_heap_is_marked_incomplete(clrlens, foreign, work):
     file = Path(shutil.copy(foreign.file, work))
-    listing = clrlens.run("dump", "analyze", file, "--sysroot", foreign.sysroot, "-c", "dumpheap -short -type WreckOrder -max 32")
+    listing = clrlens.run(
+        "dump", "analyze", file, "--sysroot", foreign.sysroot, "-c", "dumpheap -short -type WreckOrder -max 32"
+    )
     cores.overwrite(file, int(listing.stdout.split()[500], 16), b"\x41" * 8)
     report = clrlens.json("report", file, "heap", "--sysroot", foreign.sysroot, expect=2)
     assert not report["summary"]["complete"]

@@ -13,11 +13,15 @@ from support.process import children_of, is_running, wait_until
 
 def states(pid):
     """The kernel's letter for each thread. `t` is a stop by a tracer."""
-    return {stat.read_bytes().rpartition(b")")[2].split()[0].decode() for stat in Path(f"/proc/{pid}/task").glob("*/stat")}
+    return {
+        stat.read_bytes().rpartition(b")")[2].split()[0].decode() for stat in Path(f"/proc/{pid}/task").glob("*/stat")
+    }
 
 
 def deadlocked(clrlens, *target, **options):
-    return {row["name"]: row["thread"] for row in clrlens.json("report", *target, "locks", **options)["tables"]["deadlocks"]}
+    return {
+        row["name"]: row["thread"] for row in clrlens.json("report", *target, "locks", **options)["tables"]["deadlocks"]
+    }
 
 
 def test_with_diagnostics_off_and_while_it_is_stopped(apps, clrlens):
@@ -73,7 +77,15 @@ def test_a_heap_too_large_to_copy_is_refused(apps, clrlens, sandbox):
     app = apps.start("hoard", heap=20)
     app.go()
     (sandbox.work / "meminfo").write_text("MemAvailable: 30000 kB\n")
-    short = {"wrapper": [*machine.permitted("unshare", "--mount"), "sh", "-c", 'mount --bind meminfo /proc/meminfo && exec "$@"', "sh"]}
+    short = {
+        "wrapper": [
+            *machine.permitted("unshare", "--mount"),
+            "sh",
+            "-c",
+            'mount --bind meminfo /proc/meminfo && exec "$@"',
+            "sh",
+        ]
+    }
     assert "of memory are free" in clrlens.run("report", "-p", app.pid, "leaks", expect=1, **short).stderr
     assert clrlens.json("report", "-p", app.pid, "heap", **short)["summary"]["bytes"] > 20 << 20
     assert clrlens.json("report", "-p", app.pid, "leaks", "--force", **short)["tables"]["paths"][0]["count"] == 20

@@ -15,9 +15,9 @@ struct confinement {
     char *const *arguments, *const *environment;
     const int *descriptors; // become 3, 4 and so on
     size_t descriptor_count;
-    int program;       // which of those is run, by its new number
-    int output;        // becomes 0, 1 and 2
-    bool is_our_own;   // the code is of this machine's own installs, and so may stay root where root cannot be left
+    int program;     // which of those is run, by its new number
+    int output;      // becomes 0, 1 and 2
+    bool is_our_own; // the code is of this machine's own installs, and so may stay root where root cannot be left
 };
 
 // What fails in the new process is written to `output`, and it ends.

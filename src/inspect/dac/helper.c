@@ -19,7 +19,8 @@ __asm__(".section .rodata\n"
         "helper_image: .incbin \"" HELPER_IMAGE "\"\n"
         "helper_image_end:\n"
         ".previous\n");
-extern const char helper_image[] __attribute__((visibility("hidden"))), helper_image_end[] __attribute__((visibility("hidden")));
+extern const char helper_image[] __attribute__((visibility("hidden"))),
+    helper_image_end[] __attribute__((visibility("hidden")));
 
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
@@ -75,7 +76,8 @@ static struct error *add_system(struct descriptors *descriptors, const struct in
         int folder = root_open_folder(install->root, folders[i]);
         if (folder < 0)
             continue;
-        buffer_printf(search, "%s/proc/self/fd/%zu", descriptors->count + HELPER_SOCKET > HELPER_FOLDERS ? ":" : "LD_LIBRARY_PATH=",
+        buffer_printf(search, "%s/proc/self/fd/%zu",
+                      descriptors->count + HELPER_SOCKET > HELPER_FOLDERS ? ":" : "LD_LIBRARY_PATH=",
                       descriptors->count + HELPER_SOCKET);
         descriptors->all[descriptors->count++] = folder;
     }
@@ -118,9 +120,10 @@ struct error *helper_init(struct helper *helper, const struct install *install, 
     TRY(add_system(&descriptors, install, &search));
 
     char name[] = "clrlens-helper", program[] = HELPER_PROGRAM_PATH, preload[] = "LD_PRELOAD=libc.so.6 libdl.so.2";
-    char *arguments[] = {name, program, NULL}, *environment[] = {preload, *buffer_text(&search) ? search.data : NULL, NULL};
-    return confine_start(&(struct confinement){arguments, environment, descriptors.all, descriptors.count, HELPER_LOADER,
-                                               output, install->is_our_own},
+    char *arguments[] = {name, program, NULL},
+         *environment[] = {preload, *buffer_text(&search) ? search.data : NULL, NULL};
+    return confine_start(&(struct confinement){arguments, environment, descriptors.all, descriptors.count,
+                                               HELPER_LOADER, output, install->is_our_own},
                          &helper->pid);
 }
 

@@ -34,7 +34,7 @@ struct install {
     char *folder;          // where it was found
     char *version;         // of the runtime: 8.0.15
     int major;
-    int root;              // where its loader and libraries are looked for first, or negative. Borrowed
+    int root; // where its loader and libraries are looked for first, or negative. Borrowed
     bool is_musl;
     bool is_our_own;    // from a place on this machine that no other user can change
     bool is_unverified; // the user named it, and nothing tells whether it fits

@@ -1,7 +1,8 @@
 // The helper: loads the runtime's data access library, and calls it on behalf of clrlens.
 //
-// A static program cannot load a library, so this is a program of its own, which clrlens carries inside itself. It names
-// no C library and no symbol version, and so runs under whichever loader suits the library: any glibc's, or musl's.
+// A static program cannot load a library, so this is a program of its own, which clrlens carries inside itself. It
+// names no C library and no symbol version, and so runs under whichever loader suits the library: any glibc's, or
+// musl's.
 #include <dlfcn.h>
 #include <linux/seccomp.h>
 #include <stdbool.h>

@@ -15,10 +15,16 @@ def _note(kind, body, owner=b"CORE\0\0\0\0", owner_size=5):
 
 def _elf(kind, machine, parts):
     """`parts` are (type, address, bytes)."""
-    header = b"\x7fELF\2\1\1" + bytes(9) + struct.pack("HHIQQQIHHHHHH", kind, machine, 1, 0, 64, 0, 0, 64, 56, len(parts), 0, 0, 0)
+    header = (
+        b"\x7fELF\2\1\1"
+        + bytes(9)
+        + struct.pack("HHIQQQIHHHHHH", kind, machine, 1, 0, 64, 0, 0, 64, 56, len(parts), 0, 0, 0)
+    )
     offset, table = 64 + 56 * len(parts), b""
     for part, address, data in parts:
-        table += struct.pack("IIQQQQQQ", part, 4, offset, offset if address is None else address, 0, len(data), len(data), 4)
+        table += struct.pack(
+            "IIQQQQQQ", part, 4, offset, offset if address is None else address, 0, len(data), len(data), 4
+        )
         offset += len(data)
     return header + table + b"".join(data for _, _, data in parts)
 

@@ -112,7 +112,7 @@ static bool read_tables(struct pdb *pdb, struct cursor c)
 
 bool pdb_init(struct pdb *pdb, struct cursor file)
 {
-    *pdb = (struct pdb){0};
+    *pdb = (struct pdb){.blobs = cursor_over(NULL, 0)};
     struct cursor c = file;
     if (!take_magic(&c, "BSJB"))
         return false;

@@ -155,6 +155,22 @@ arm64_libraries() {
     find "$1" -xtype l -name '*.so' -delete # they lead to shared libraries, which are not here
 }
 
+# Installing Debian's package would also start a server that stays. Later releases have promtool in a package of its own.
+unpack_prometheus() (
+    needs apt-get "installing Prometheus"
+    mkdir -p "$1"
+    cd "$1" || return
+    local as_root=() package
+    ((EUID == 0)) || as_root=(sudo)
+    apt-get download -qq prometheus >/dev/null 2>&1 ||
+        { quietly "${as_root[@]}" apt-get update && quietly apt-get download prometheus; }
+    apt-get download -qq promtool >/dev/null 2>&1 || true
+    for package in *.deb; do
+        dpkg-deb -x "$package" .
+        rm "$package"
+    done
+)
+
 # setup NAME: makes sure of one thing, and prints its path if it has one. Versions are pinned here.
 setup() {
     case $1 in
@@ -192,8 +208,8 @@ setup() {
         ;;
     postgres) postgres_server ;;
     prometheus)
-        cached prometheus-2.34.0 from_conda prometheus=2.34.0
-        echo "$cache/prometheus-2.34.0/bin"
+        cached prometheus unpack_prometheus
+        echo "$cache/prometheus/usr/bin"
         ;;
     seaweedfs)
         cached seaweedfs-4.18 from_conda seaweedfs=4.18

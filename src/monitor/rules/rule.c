@@ -64,7 +64,7 @@ static void on_ended(void *context)
     struct rule *rule = context;
     rule->firing = NULL;
     rule->stood_by_ns = 0;
-    sensor_deinit(&rule->sensor);
+    sensor_reset(&rule->sensor);
 }
 
 static void fire(struct rule *rule)
@@ -94,9 +94,10 @@ void rule_take_reading(struct rule *rule, const struct reading *reading)
         fire(rule);
 }
 
+// The sensor hears of each, so that it knows which are still running.
 void rule_take_request(struct rule *rule, const struct web_request *request)
 {
-    if (is_listening(rule) && sensor_take_request(&rule->sensor, request, clock_monotonic_ns()))
+    if (sensor_take_request(&rule->sensor, request, clock_monotonic_ns()) && is_listening(rule))
         fire(rule);
 }
 

@@ -15,11 +15,16 @@ struct mark {
     double amount;
 };
 
-static bool fire(struct sensor *sensor)
+void sensor_reset(struct sensor *sensor)
 {
     map_clear(&sensor->held);
     sensor->marks.count = 0;
     sensor->sum = 0;
+}
+
+static bool fire(struct sensor *sensor)
+{
+    sensor_reset(sensor);
     return true;
 }
 
@@ -28,7 +33,6 @@ void sensor_deinit(struct sensor *sensor)
     map_deinit(&sensor->held);
     map_deinit(&sensor->running);
     array_deinit(&sensor->marks);
-    *sensor = (struct sensor){sensor->plan};
 }
 
 // Returns the sum within the window.

@@ -14,8 +14,10 @@ struct sensor {
     struct map running;           // request -> when it began
 };
 
-// Leaves it ready to begin anew.
 void sensor_deinit(struct sensor *sensor);
+
+// Forgets what it has counted. A request that is still running is not counted again.
+void sensor_reset(struct sensor *sensor);
 
 // Each returns whether the trigger fires. It then starts from nothing.
 bool sensor_take_reading(struct sensor *sensor, const struct reading *reading, int64_t now_ns);

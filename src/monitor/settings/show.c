@@ -23,7 +23,7 @@ static void put_setting(const struct setting *setting, struct settings_style sty
 {
     bool is_leaf = setting->value && (*setting->value || !setting->children), as_list = is_list(setting);
     if (is_leaf) {
-        put_string(setting->is_public || style.with_secrets ? setting->value : ":REDACTED:", out);
+        put_string(setting->is_public || style.with_secrets || !*setting->value ? setting->value : ":REDACTED:", out);
     } else {
         buffer_puts(out, as_list ? "[\n" : "{\n");
         setting_each (child, setting) {

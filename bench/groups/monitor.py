@@ -132,4 +132,6 @@ def rows() -> Iterator[Row]:
         yield Row("after 10,000 requests and 200 restarts", f"{used_mib:.1f} MiB", "", growth, "15 MiB, flat", holds)
 
         size, mib = stream_dump(sidecar)
-        yield Row(f"streaming a dump of {size / 1e9:.2f} GB", f"{mib:.1f} MiB", "", "", "32 MiB", mib <= 32 and size >= 1e9)
+        yield Row(
+            f"streaming a dump of {size / 1e9:.2f} GB", f"{mib:.1f} MiB", "", "", "32 MiB", mib <= 32 and size >= 1e9
+        )

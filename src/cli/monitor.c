@@ -25,7 +25,8 @@ struct monitor_args {
 
 static const struct option_spec service_options[] = {
     {"urls", 'u', OPTION_LIST, FIELD(urls), "URL", "where the API listens (https://localhost:52323)"},
-    {"metricUrls", 0, OPTION_LIST, FIELD(metric_urls), "URL", "where /metrics alone is served (http://localhost:52325)"},
+    {"metricUrls", 0, OPTION_LIST, FIELD(metric_urls), "URL",
+     "where /metrics alone is served (http://localhost:52325)"},
     {"metrics", 'm', OPTION_FLAG, FIELD(sources.metrics), NULL, "serve /metrics; --metrics false does not"},
     {"diagnostic-port", 0, OPTION_TEXT, FIELD(sources.diagnostic_port), "PATH",
      "listen at this socket for processes, and look for no others"},
@@ -89,7 +90,9 @@ static struct error *collect(void *arguments, struct invocation *call)
     SCOPED(buffer) struct buffer urls = {0}, metric_urls = {0};
     struct service_options options = {
         args->sources,
-        args->no_auth ? AUTH_NONE : args->temporary_key ? AUTH_TEMPORARY_KEY : AUTH_CONFIGURED,
+        args->no_auth         ? AUTH_NONE
+        : args->temporary_key ? AUTH_TEMPORARY_KEY
+                              : AUTH_CONFIGURED,
         !args->no_http_egress,
     };
     options.sources.urls = join(args->urls, &urls);

@@ -158,9 +158,10 @@ static void adjust_gauges(struct attendant *attendant)
     gauges_destroy(STEAL(attendant->gauges));
     attendant->gauged.size = 0;
     buffer_puts(&attendant->gauged, buffer_text(&wanted));
-    struct counter_watch_listener listener = {attendant, on_reading, on_gauges_ended, .messenger = {deliver, attendant}};
-    struct error *err =
-        gauges_create(attendant->site->loop, &attendant->subject->runtime, &choice, global, &listener, &attendant->gauges);
+    struct counter_watch_listener listener = {attendant, on_reading, on_gauges_ended,
+                                              .messenger = {deliver, attendant}};
+    struct error *err = gauges_create(attendant->site->loop, &attendant->subject->runtime, &choice, global, &listener,
+                                      &attendant->gauges);
     if (err)
         on_gauges_ended(attendant, err);
 }
@@ -243,8 +244,8 @@ static void on_tick(void *context)
 struct attendant *attendant_create(struct site *site, struct subject *subject)
 {
     struct attendant *attendant = subject->attendant = NEW(struct attendant);
-    *attendant =
-        (struct attendant){site, subject, watch_period(site->loop, NS_PER_SECOND, on_tick, attendant), clock_monotonic_ns()};
+    *attendant = (struct attendant){site, subject, watch_period(site->loop, NS_PER_SECOND, on_tick, attendant),
+                                    clock_monotonic_ns()};
     attendant_adjust(attendant);
     return attendant;
 }

@@ -56,7 +56,8 @@ static const struct setting_spec feature_settings[] = {
     {0},
 };
 
-static const struct setting_spec process_settings[] = {{"Filters", SETTING_SECTION, SETTING_MANY, filter_settings}, {0}};
+static const struct setting_spec process_settings[] = {{"Filters", SETTING_SECTION, SETTING_MANY, filter_settings},
+                                                       {0}};
 static const struct setting_spec cors_settings[] = {{"AllowedOrigins", SETTING_TEXT, SETTING_REQUIRED}, {0}};
 
 const struct setting_spec config_settings[] = {
@@ -82,7 +83,8 @@ const struct setting_spec config_settings[] = {
 
 static bool listens(const struct setting *root)
 {
-    return setting_text(root, "DiagnosticPort", NULL) || setting_choice(root, "DiagnosticPort:ConnectionMode", modes, 0);
+    return setting_text(root, "DiagnosticPort", NULL) ||
+           setting_choice(root, "DiagnosticPort:ConnectionMode", modes, 0);
 }
 
 char *config_port_path(const struct config *config)

@@ -1,4 +1,5 @@
-// What is to be captured. A route and a rule's action both say it as the action's `Settings`, and so does a worker hear it.
+// What is to be captured. A route and a rule's action both say it as the action's `Settings`, and so does a worker hear
+// it.
 #pragma once
 #include "capture/providers.h"
 #include "monitor/settings/settings.h"

@@ -152,7 +152,8 @@ static struct error *load_first(struct service *service)
     struct site *site = &service->site;
     SCOPED(buffer) struct buffer warnings = {0};
     service->applied = sources_fingerprint(&service->options.sources);
-    struct error *err = config_load(&service->options.sources, &(struct messenger){hold_warning, &warnings}, &site->config);
+    struct error *err =
+        config_load(&service->options.sources, &(struct messenger){hold_warning, &warnings}, &site->config);
     journal_init(&site->journal, err ? NULL : setting_find(site->config->root, "Logging"));
     for (size_t at = 0; at < warnings.size; at += strlen(warnings.data + at) + 1)
         journal_say(&site->journal, LOG_WARNING, "%s", warnings.data + at);

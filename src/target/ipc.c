@@ -150,7 +150,8 @@ struct error *ipc_set_variable(struct buffer *out, const char *name, const char 
     put_string(out, name);
     put_string(out, value);
     if (!*name || strchr(name, '=') || out->size > UINT16_MAX)
-        return error_create(ERROR_INPUT, "a variable needs a name without =, and with its value has to fit into 64 KiB");
+        return error_create(ERROR_INPUT,
+                            "a variable needs a name without =, and with its value has to fit into 64 KiB");
     end(out);
     return NULL;
 }

@@ -66,8 +66,15 @@ def test_prometheus_scrapes_three_processes(sandbox):
     monitor = Monitor(sandbox, {"Metrics": metrics, "DefaultProcess": {"Filters": filters}})
     tools, (port,) = machine.installed("prometheus"), free_ports(1)
     job = {"job_name": "monitor", "static_configs": [{"targets": [monitor.metrics_url.removeprefix("http://")]}]}
-    (sandbox.work / "prometheus.yml").write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
-    prometheus = sandbox.start(tools / "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address=127.0.0.1:{port}")
+    (sandbox.work / "prometheus.yml").write_text(
+        json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]})
+    )
+    prometheus = sandbox.start(
+        tools / "prometheus",
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address=127.0.0.1:{port}",
+    )
 
     other = monitor.start_app("idle", name="Other")
     apps = {level: monitor.start_app("counters", name=f"Shop{level}") for level in (1, 2, 3)}
@@ -78,16 +85,24 @@ def test_prometheus_scrapes_three_processes(sandbox):
     def query(expression):
         reply = fetch(f"http://127.0.0.1:{port}/api/v1/query?query={urllib.parse.quote(expression)}", expect=None)
         rows = reply.json["data"]["result"] if reply.status == 200 else []
-        return {(row["metric"]["process_name"], int(row["metric"]["process_id"])): float(row["value"][1]) for row in rows}
+        return {
+            (row["metric"]["process_name"], int(row["metric"]["process_id"])): float(row["value"][1]) for row in rows
+        }
 
     levels = {(f"Shop{level}", app.pid): level for level, app in apps.items()}
     prometheus.wait_until(lambda: listens(port), "Prometheus to listen")
     prometheus.wait_until(lambda: query("fixturecounters_level_m") == levels, "the three levels")
     prometheus.wait_until(lambda: query("fixturemeter_fixture_level_m") == levels, "the three gauges")
-    assert query("systemruntime_cpu_usage_ratio").keys() == query("systemruntime_working_set_bytes > 1e7").keys() == levels.keys()
+    assert (
+        query("systemruntime_cpu_usage_ratio").keys()
+        == query("systemruntime_working_set_bytes > 1e7").keys()
+        == levels.keys()
+    )
 
     apps[1].go()
-    page = monitor.wait_until(lambda: 'quantile="0.95"' in (text := fetch(f"{monitor.metrics_url}/metrics").text) and text)
+    page = monitor.wait_until(
+        lambda: 'quantile="0.95"' in (text := fetch(f"{monitor.metrics_url}/metrics").text) and text
+    )
     assert "# TYPE fixturemeter_fixture_latency_ms summary" in page
     assert '_who="a,b \\"c\\";d"} 7' in page
     assert other.uid not in page

@@ -19,11 +19,20 @@ FLOOD = [{"Name": "Fixture-Flood"}]
 
 def part(kind, name=None, wait=None, **settings):
     """A trigger or an action."""
-    return {"Type": kind, "Settings": settings} | ({"Name": name} if name else {}) | ({"WaitForCompletion": wait} if wait else {})
+    return (
+        {"Type": kind, "Settings": settings}
+        | ({"Name": name} if name else {})
+        | ({"WaitForCompletion": wait} if wait else {})
+    )
 
 
 def rule(app, trigger, *actions, **limits):
-    return {"Filters": [{"ProcessName": app}], "Trigger": trigger, "Actions": actions, "Limits": {"ActionCount": 1} | limits}
+    return {
+        "Filters": [{"ProcessName": app}],
+        "Trigger": trigger,
+        "Actions": actions,
+        "Limits": {"ActionCount": 1} | limits,
+    }
 
 
 def shell(script, *words, **more):
@@ -50,7 +59,9 @@ def test_cpu_heap_and_exceptions_each_fire_once_into_stores_that_are_down(sandbo
     hot = part("CollectTrace", Profile="Cpu", Duration="00:00:01", Egress="s3", ArtifactName="hot.nettrace")
     rules = {
         "Cpu": rule("Hot", part("CPUUsage", GreaterThan=0.5), hot),
-        "Heap": rule("Hoard", part("GCHeapSize", GreaterThan=30), part("CollectGCDump", Egress="azure", ArtifactName="heap")),
+        "Heap": rule(
+            "Hoard", part("GCHeapSize", GreaterThan=30), part("CollectGCDump", Egress="azure", ArtifactName="heap")
+        ),
         "Spike": rule(
             "Thrower",
             part("ExceptionRate", GreaterThan=50),
@@ -140,7 +151,9 @@ def test_request_triggers(sandbox):
 
     slow = {"RequestCount": 1, "RequestDuration": "00:00:01"}
     rules = {
-        "Count": requests("AspNetRequestCount", RequestCount=3, IncludePaths=["/answer/**/*"], ExcludePaths=["**/*.js"]),
+        "Count": requests(
+            "AspNetRequestCount", RequestCount=3, IncludePaths=["/answer/**/*"], ExcludePaths=["**/*.js"]
+        ),
         "Status": requests("AspNetResponseStatus", StatusCodes=["418", "500-599"], ResponseCount=2),
         "Hangs": requests("AspNetRequestDuration", IncludePaths=["/parked/*"], **slow),
     }
@@ -230,7 +243,12 @@ def test_a_name_steers_nothing(sandbox, work):
         part("Execute", Path="touch", Arguments="$(Process.Name)"),
         part("CollectStacks", ArtifactName="../$(Process.Name)"),
     ]
-    monitor = Monitor(sandbox, with_rules({"All": {"Trigger": part("GCHeapSize", LessThan=999), "Actions": actions, "Limits": {"ActionCount": 1}}}))
+    monitor = Monitor(
+        sandbox,
+        with_rules(
+            {"All": {"Trigger": part("GCHeapSize", LessThan=999), "Actions": actions, "Limits": {"ActionCount": 1}}}
+        ),
+    )
     app = monitor.start_app("idle", wrapper=["bash", "-c", 'exec -a "$0" "$@"', name])
     assert monitor.get("/process", app).json["name"] == name
     monitor.wait_for_rule(app, "All", "Finished")

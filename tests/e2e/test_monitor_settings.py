@@ -14,7 +14,9 @@ PRIVATE = ("--urls", "http://127.0.0.1:0", "--metricUrls", "http://127.0.0.1:0",
 def run(clrlens, sandbox):
     def run(*command, content=None, env=None, expect=0):
         if content is not None:
-            (sandbox.work / "my.json").write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+            (sandbox.work / "my.json").write_bytes(
+                content if isinstance(content, bytes) else json.dumps(content).encode()
+            )
             command = (*command, "--configuration-file-path", "my.json")
         return clrlens.run("monitor", *command, env=private_settings(sandbox) | (env or {}), expect=expect)
 
@@ -46,7 +48,11 @@ def test_each_source_wins_over_those_before(run, sandbox):
 
 def test_a_variable_sets_one_element(run):
     content = {"DefaultProcess": {"Filters": [{"Key": "ProcessName"}]}}
-    env = {"DefaultProcess__Filters__0__Value": "a", "DOTNETMONITOR_DEFAULTPROCESS__FILTERS__1__ProcessId": 1, "STORAGE": "x"}
+    env = {
+        "DefaultProcess__Filters__0__Value": "a",
+        "DOTNETMONITOR_DEFAULTPROCESS__FILTERS__1__ProcessId": 1,
+        "STORAGE": "x",
+    }
     shown = run("config", "show", content=content, env=env)
     assert shown.json["DefaultProcess"]["Filters"] == [{"Value": "a", "Key": "ProcessName"}, {"ProcessId": "1"}]
     assert shown.stderr == ""
@@ -95,7 +101,11 @@ def with_rule(trigger="Startup", action=None, settings=None, **trigger_settings)
         (with_rule(action="CollectDump"), 3, "Actions:0 .*needs Egress"),
         (with_rule(action="CollectDump", settings={"Egress": "gone"}), 3, "Settings:Egress .*no provider 'gone'"),
         (with_rule(action="Execute", settings={"Path": "/bin/$(Process.Name)"}), 3, "choose the program"),
-        (with_rule(action="Execute", settings={"Path": "a", "Arguments": "$(Actions.B.Value)"}), 3, "stands for nothing"),
+        (
+            with_rule(action="Execute", settings={"Path": "a", "Arguments": "$(Actions.B.Value)"}),
+            3,
+            "stands for nothing",
+        ),
         (with_rule(action="LoadProfiler"), 4, "LoadProfiler is not supported"),
         ({"InProcessFeatures": {"ParameterCapturing": {"Enabled": True}}}, 4, "ParameterCapturing.*not supported"),
     ],
@@ -106,7 +116,13 @@ def test_a_wrong_setting_stops_the_start(run, content, code, message):
 
 
 def test_unknown_settings_warn_and_secrets_stay_hidden(run):
-    store = {"BucketName": "b", "RegionName": "r", "AccessKeyId": "i", "SecretAccessKey": "hunter2", "SecretKey": "hunter3"}
+    store = {
+        "BucketName": "b",
+        "RegionName": "r",
+        "AccessKeyId": "i",
+        "SecretAccessKey": "hunter2",
+        "SecretKey": "hunter3",
+    }
     content = {"Egress": {"S3Storage": {"s": store}}, "Metrics": {"MetricCount": 3, "Enabeld": True}}
     shown = run("config", "show", content=content)
     assert "Metrics:Enabeld (from my.json): there is no such setting; did you mean Enabled?" in shown.stderr

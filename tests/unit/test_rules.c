@@ -11,9 +11,11 @@ static void globs(void **state)
         const char *glob, *path;
         bool matches;
     } cases[] = {
-        {"**/*", "/", true},          {"/api/**/*", "/API/a/b", true},   {"/api/**/*", "/api/a", true},
-        {"/api/**/*", "/web/a", false}, {"/api/*", "/api/a/b", false},   {"**/*.js", "/a/b.js", true},
-        {"**/*.js", "/b.js/c", false}, {"**/v1/*.html", "/v1/v1/a.html", true}, {"/a", "/ab", false},
+        {"**/*", "/", true},           {"/api/**/*", "/API/a/b", true},
+        {"/api/**/*", "/api/a", true}, {"/api/**/*", "/web/a", false},
+        {"/api/*", "/api/a/b", false}, {"**/*.js", "/a/b.js", true},
+        {"**/*.js", "/b.js/c", false}, {"**/v1/*.html", "/v1/v1/a.html", true},
+        {"/a", "/ab", false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(path_matches(cases[i].glob, cases[i].path), cases[i].matches);

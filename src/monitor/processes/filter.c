@@ -39,7 +39,8 @@ struct error *filter_check(const struct setting *filter)
                           "give it Key and Value, or one of ProcessName, ProcessId, CommandLine and "
                           "ManagedEntryPointAssemblyName");
     if (key == KEY_PID && !value_parse_integer(value, &(int64_t){0}))
-        return error_hint(setting_error(filter, "'%s' is not a process id", value), "for a name, set Key to ProcessName");
+        return error_hint(setting_error(filter, "'%s' is not a process id", value),
+                          "for a name, set Key to ProcessName");
     return NULL;
 }
 

@@ -22,8 +22,8 @@ struct subject {
     bool is_known, has_left;
     bool is_held; // it may be waiting at its start, for subject_resume
 
-    unsigned captures_ended;         // each may have changed what an EventSource sends to every session
-    struct attendant *attendant;     // what stands watch over it; or NULL
+    unsigned captures_ended;          // each may have changed what an EventSource sends to every session
+    struct attendant *attendant;      // what stands watch over it; or NULL
     struct exception_log *exceptions; // the attendant's; or NULL
 
     // For a runtime that has connected to us.

@@ -152,8 +152,8 @@ static struct error *get_variable(struct step *step)
 {
     struct firing *firing = step->firing;
     step->variable = expand(step, "Name", TOKENS_IN_NAME);
-    step->query =
-        environment_query_create(firing->site->loop, &firing->subject->runtime, SUBJECT_TIMEOUT_NS, on_environment, step);
+    step->query = environment_query_create(firing->site->loop, &firing->subject->runtime, SUBJECT_TIMEOUT_NS,
+                                           on_environment, step);
     return NULL;
 }
 
@@ -232,7 +232,12 @@ struct firing *firing_create(struct site *site, struct config *config, const str
 {
     struct firing *firing = NEW(struct firing);
     *firing = (struct firing){
-        site->firings, site, config_retain(config), plan, subject_retain(subject), observer,
+        site->firings,
+        site,
+        config_retain(config),
+        plan,
+        subject_retain(subject),
+        observer,
         .nudge = watch_timer(site->loop, advance, firing),
     };
     firing->steps = ARENA_NEW(&firing->arena, struct step, plan->actions.count + 1);

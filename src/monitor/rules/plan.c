@@ -107,7 +107,8 @@ static struct error *resolve(const struct reader *reader, struct rule_plan *plan
 }
 
 // Where there are no settings, what they lack is said of their owner.
-static struct error *check_settings(const struct reader *reader, struct setting *owner, const struct setting_spec *specs)
+static struct error *check_settings(const struct reader *reader, struct setting *owner,
+                                    const struct setting_spec *specs)
 {
     struct setting *settings = setting_find(owner, "Settings");
     if (setting_text(settings, "", NULL))
@@ -158,7 +159,8 @@ static struct error *read_thresholds(const struct trigger_type *type, const stru
 static struct error *read_requests(const struct reader *reader, const struct setting *owner, struct trigger_plan *out)
 {
     const char *key = out->kind == TRIGGER_RESPONSE_STATUS ? "ResponseCount" : "RequestCount";
-    out->count = setting_integer(out->settings, key, setting_integer(setting_find(reader->defaults, "Triggers"), key, 0));
+    out->count =
+        setting_integer(out->settings, key, setting_integer(setting_find(reader->defaults, "Triggers"), key, 0));
     out->slow_ns = setting_duration_ns(out->settings, "RequestDuration", 5 * NS_PER_SECOND);
     if (!out->count)
         return setting_error(owner, "it needs %s, in its Settings or under CollectionRuleDefaults:Triggers", key);
@@ -195,8 +197,9 @@ static struct error *read_collection(const struct reader *reader, struct setting
     TRY(order_check(out->order, out->settings));
     out->egress = setting_find(out->settings, "Egress");
     out->egress = out->egress ? out->egress : setting_find(reader->defaults, "Actions:Egress");
-    return out->egress ? NULL
-                       : setting_error(owner, "it needs Egress, in its Settings or under CollectionRuleDefaults:Actions");
+    return out->egress
+               ? NULL
+               : setting_error(owner, "it needs Egress, in its Settings or under CollectionRuleDefaults:Actions");
 }
 
 static struct error *read_action(const struct reader *reader, struct setting *owner, struct action_plan *out)

@@ -1,4 +1,5 @@
-// Collection rules as the settings give them, with their templates and defaults filled in. They point into the settings.
+// Collection rules as the settings give them, with their templates and defaults filled in. They point into the
+// settings.
 #pragma once
 #include "base/array.h"
 #include "monitor/order.h"

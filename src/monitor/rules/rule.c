@@ -154,7 +154,13 @@ struct rule *rule_create(struct site *site, const struct rule_plan *plan, struct
 {
     struct rule *rule = NEW(struct rule);
     *rule = (struct rule){
-        site, config_retain(site->config), plan, subject, released, context, {&plan->trigger},
+        site,
+        config_retain(site->config),
+        plan,
+        subject,
+        released,
+        context,
+        {&plan->trigger},
         .standing = (struct operation **)xcalloc(plan->actions.count + 1, sizeof(struct operation *)),
         .began_ns = clock_monotonic_ns(),
         .holds_process = plan->trigger.kind == TRIGGER_STARTUP,

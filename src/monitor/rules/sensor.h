@@ -8,10 +8,10 @@
 // The caller sets `plan`, and zeroes the rest.
 struct sensor {
     const struct trigger_plan *plan;
-    struct map held;              // series -> for how long it has been beyond its threshold
-    ARRAY(struct mark) marks;     // within the window
-    double sum;                   // of the marks
-    struct map running;           // request -> when it began
+    struct map held;          // series -> for how long it has been beyond its threshold
+    ARRAY(struct mark) marks; // within the window
+    double sum;               // of the marks
+    struct map running;       // request -> when it began
 };
 
 void sensor_deinit(struct sensor *sensor);

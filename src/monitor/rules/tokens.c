@@ -9,9 +9,9 @@
 enum token_kind { TOKEN_PID, TOKEN_UID, TOKEN_NAME, TOKEN_COMMAND, TOKEN_HOST, TOKEN_TIME, TOKEN_RESULT, TOKEN_WRONG };
 
 static const char *const spellings[] = {
-    [TOKEN_PID] = "$(Process.ProcessId)",       [TOKEN_UID] = "$(Process.RuntimeId)",
-    [TOKEN_NAME] = "$(Process.Name)",           [TOKEN_COMMAND] = "$(Process.CommandLine)",
-    [TOKEN_HOST] = "$(Monitor.HostName)",       [TOKEN_TIME] = "$(Monitor.UnixTime)",
+    [TOKEN_PID] = "$(Process.ProcessId)", [TOKEN_UID] = "$(Process.RuntimeId)",
+    [TOKEN_NAME] = "$(Process.Name)",     [TOKEN_COMMAND] = "$(Process.CommandLine)",
+    [TOKEN_HOST] = "$(Monitor.HostName)", [TOKEN_TIME] = "$(Monitor.UnixTime)",
 };
 
 static const char *const results[] = {
@@ -71,15 +71,17 @@ struct error *tokens_check(const struct rule_plan *rule, const struct action_pla
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const struct setting *setting = setting_find(action->settings, keys[i]);
         struct token token;
-        for (const char *at = setting_text(setting, "", ""); find_token(rule, at, &token); at = token.start + token.size) {
+        for (const char *at = setting_text(setting, "", ""); find_token(rule, at, &token);
+             at = token.start + token.size) {
             if (token.kind == TOKEN_WRONG)
-                return error_hint(setting_error(setting, "%.*s) stands for nothing", (int)token.size, token.start),
-                                  "there are Process.ProcessId, .RuntimeId, .Name and .CommandLine, Monitor.HostName "
-                                  "and .UnixTime, and of an earlier action Actions.NAME.EgressPath, .ExitCode or .Value");
+                return error_hint(
+                    setting_error(setting, "%.*s) stands for nothing", (int)token.size, token.start),
+                    "there are Process.ProcessId, .RuntimeId, .Name and .CommandLine, Monitor.HostName "
+                    "and .UnixTime, and of an earlier action Actions.NAME.EgressPath, .ExitCode or .Value");
             if (token.is_untrusted && text_equal(keys[i], "Path"))
-                return error_hint(setting_error(setting, "%.*s would let a process choose the program", (int)token.size,
-                                                token.start),
-                                  "pass it in Arguments");
+                return error_hint(
+                    setting_error(setting, "%.*s would let a process choose the program", (int)token.size, token.start),
+                    "pass it in Arguments");
         }
     }
     return NULL;

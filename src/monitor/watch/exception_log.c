@@ -34,7 +34,8 @@ static bool any_matches(const struct setting *list, const char *type, const stru
     setting_each (filter, list)
         if (agrees(filter, "ExceptionType", type, if_unknown) &&
             agrees(filter, "ModuleName", place.module, if_unknown) &&
-            agrees(filter, "TypeName", place.type, if_unknown) && agrees(filter, "MethodName", place.method, if_unknown))
+            agrees(filter, "TypeName", place.type, if_unknown) &&
+            agrees(filter, "MethodName", place.method, if_unknown))
             return true;
     return false;
 }
@@ -82,7 +83,8 @@ static void watch_for_storm(struct exception_log *log, int64_t unix_ns)
 static void on_event(void *context, const struct event *event, int64_t unix_ns)
 {
     struct exception_log *log = context;
-    if (event->type->id != EVENT_EXCEPTION_THROWN - FROM_RUNTIME || !text_equal(event->type->provider, RUNTIME_PROVIDER))
+    if (event->type->id != EVENT_EXCEPTION_THROWN - FROM_RUNTIME ||
+        !text_equal(event->type->provider, RUNTIME_PROVIDER))
         return;
     watch_for_storm(log, unix_ns);
     struct cursor payload = event_payload(event);

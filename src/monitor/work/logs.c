@@ -35,7 +35,7 @@ struct logs {
     struct session *session;
     int64_t start_unix_ns;
     uint64_t lost;
-    struct map scopes; // activity -> struct scope *
+    struct map scopes;  // activity -> struct scope *
     struct arena arena; // for the message at hand
 };
 
@@ -264,7 +264,8 @@ static char *spell_filters(const struct setting *settings)
         buffer_puts(&specs, ";UseAppFilters");
     setting_each (section, settings) // a category without a level holds no value, and is wanted all the same
         setting_each (spec, text_same(section->key, "FilterSpecs") ? section : NULL)
-            buffer_printf(&specs, ";%s:%s", spec->key, log_level_names[setting_choice(spec, "", log_level_names, usual)]);
+            buffer_printf(&specs, ";%s:%s", spec->key,
+                          log_level_names[setting_choice(spec, "", log_level_names, usual)]);
     if (!specs.size)
         buffer_printf(&specs, ";*:%s", log_level_names[usual]);
     return xasprintf("FilterSpecs=\"%s\"", buffer_text(&specs) + 1);

@@ -111,12 +111,9 @@ struct error *work_report(struct work *work)
     if (err && err->kind != ERROR_PARTIAL)
         return STEAL(err);
     const char *words[] = {
-        "clrlens",
-        "report",
-        "--format",
-        order_format(ORDER_REPORT, work->settings) ? "html" : "json",
-        "-",
-        text_equal(view, "overview") ? NULL : view,
+        "clrlens",  "report",
+        "--format", order_format(ORDER_REPORT, work->settings) ? "html" : "json",
+        "-",        text_equal(view, "overview") ? NULL : view,
         NULL,
     };
     if (trace >= 0 && dup2(trace, STDIN_FILENO) >= 0)

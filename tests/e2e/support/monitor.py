@@ -160,7 +160,9 @@ class Monitor:
 
     def open(self, path, app=None, body=None, accept=None, **query):
         """A response whose head has come. With a body, the request is a POST."""
-        response = open_request(method="GET" if body is None else "POST", **self._prepare(path, app, body, accept, query))
+        response = open_request(
+            method="GET" if body is None else "POST", **self._prepare(path, app, body, accept, query)
+        )
         assert response.status == 200, response.read()
         return response
 

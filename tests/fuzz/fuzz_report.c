@@ -2,6 +2,7 @@
 // input's length chooses the view.
 #include "jobs/analyse.h"
 #include "jobs/convert.h"
+#include "jobs/doctor.h"
 #include "jobs/page.h"
 #include "memory_file.h"
 #include "render/render.h"
@@ -21,9 +22,11 @@ static void report(const char *path, const struct view *view)
 static void page(const char *path)
 {
     AUTO(output) struct output *out = NULL;
+    AUTO(report) struct report *findings = NULL;
+    error_destroy(doctor_examine(&(struct doctor_request){{&path, 1}}, &findings));
     AUTO(error) struct error *err = output_open("/dev/null", &out);
     if (!err)
-        err = page_write_bundle(&(struct page_request){{&path, 1}}, out);
+        err = page_write_bundle(&(struct page_request){{&path, 1}, findings}, out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

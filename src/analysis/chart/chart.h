@@ -108,7 +108,7 @@ struct knot {
 // The lock that most threads waited for at that moment.
 struct wanted_lock {
     const char *name; // NULL if there was none
-    const char *owner, *owner_site;
+    const char *owner, *owner_site, *waiter_site;
     size_t waiters;
 };
 

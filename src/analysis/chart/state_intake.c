@@ -67,6 +67,7 @@ static void add_most_wanted_lock(struct chart *chart, const struct process_state
             chart_intern(chart, lock_name(chart, wanted)),
             wanted->owner ? chart_thread_name(chart, wanted->owner->os_id) : "a thread that has ended",
             wanted->owner ? site_of(chart, wanted->owner) : NULL,
+            site_of(chart, wanted->waiters[0]),
             wanted->waiter_count,
         };
 }

@@ -47,7 +47,8 @@ static void say_holder(struct finding *finding, struct chart *chart, const struc
     if (!owner && waiters->method)
         holding.with = chart_mark(chart, REACH_ANYWHERE, NAMES(waiters->method));
     struct blame holder = owner || waiters->method ? chart_blame(chart, kind, holding) : (struct blame){0};
-    if (wanted->name)
+    // The lock of that moment may be another one.
+    if (wanted->name && wanted->waiter_site == waiters->method)
         finding_say(finding, "At one moment %s wanted %s, which %s held%s%s.",
                     say_threads((double)wanted->waiters).text, wanted->name, wanted->owner,
                     wanted->owner_site ? " in " : "", wanted->owner_site ? wanted->owner_site : "");

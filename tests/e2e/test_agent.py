@@ -65,7 +65,6 @@ def test_the_recipes(clrlens, sandbox, node):
     assert 1500 < stored["due_unix_ms"] / 1000 - (node.state / "schedules.json").stat().st_mtime < 2000
 
 
-@pytest.mark.smoke
 def test_a_pid_stands_for_its_app(hub, node, oracle, work):
     first = node.app(name="Orders")
     node.app(name="Other")

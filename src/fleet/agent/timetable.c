@@ -186,7 +186,8 @@ void timetable_replace(struct timetable *timetable, const struct assignment *sch
     SCOPED(entry_list) struct entry_list old = timetable->entries;
     timetable->entries = (struct entry_list){0};
     bool has_changed = false;
-    for (const struct assignment *schedule = schedules; schedule < schedules + count; schedule++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct assignment *schedule = &schedules[i];
         const struct entry *known = find(&old, schedule);
         struct entry *entry = array_push(&timetable->entries);
         *entry = (struct entry){assignment_copy(schedule), known ? known->due_ns : first_run_ns(schedule)};

@@ -76,6 +76,7 @@ set_source_files_properties(src/inspect/dac/helper.c PROPERTIES OBJECT_DEPENDS $
 add_dependencies(inspect dac_helper)
 include(cmake/embed.cmake)
 embed(render viewer_files lib/*.js lib/*.css viewer/*.js viewer/*.css)
+embed(fleet hub_files hub/*.js hub/*.css hub/*.html hub/*.svg)
 
 add_executable(clrlens src/cli/main.c)
 target_link_libraries(clrlens PRIVATE cli)

@@ -59,7 +59,7 @@ static void put_panel(struct json *json, const struct report *report, struct buf
 }
 
 // Folders have a section for each pair.
-void diff_page_write_bundle(struct diff_page *page, const struct report *diff, struct buffer *out)
+static void write_bundle(struct diff_page *page, const struct report *diff, struct buffer *out)
 {
     struct json json = {out};
     bool is_of_folders = report_find_table(diff, "pairs");
@@ -77,6 +77,6 @@ void diff_page_write_bundle(struct diff_page *page, const struct report *diff, s
 void diff_page_write(struct diff_page *page, const struct report *diff, struct output *out)
 {
     SCOPED(buffer) struct buffer bundle = {0};
-    diff_page_write_bundle(page, diff, &bundle);
+    write_bundle(page, diff, &bundle);
     render_page(buffer_text(&bundle), out);
 }

@@ -13,4 +13,3 @@ DEFINE_AUTO(diff_page)
 
 // `diff` is what compare_run gave. The commit is left to the caller.
 void diff_page_write(struct diff_page *page, const struct report *diff, struct output *out);
-void diff_page_write_bundle(struct diff_page *page, const struct report *diff, struct buffer *out);

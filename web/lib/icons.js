@@ -10,6 +10,7 @@ const PATHS = {
   check: "M3 8.5l3.2 3.2l6.8-7.4",
   dash: "M4 8h8",
   arrow: "M3 8h10M9 4l4 4l-4 4",
+  upload: "M8 10.5v-8M4.5 6L8 2.5L11.5 6M2.5 10.5v3h11v-3",
   copy: "M5.5 5.5h8v8h-8zM10.5 3v-.5h-8v8h.5",
 };
 

@@ -109,6 +109,33 @@ export function command(line) {
   return h("div", { class: "command" }, code, button);
 }
 
+/**
+ * Each entry is some keys, with spaces between them, and what they do.
+ * @type {(entries: string[][]) => HTMLDialogElement}
+ */
+export function keyList(entries) {
+  const rows = entries.map(([keys, what]) =>
+    h(
+      "div",
+      {},
+      h(
+        "dt",
+        {},
+        keys.split(" ").map((key) => h("kbd", {}, key)),
+      ),
+      h("dd", {}, what),
+    ),
+  );
+  /** @type {HTMLDialogElement} */
+  const dialog = h(
+    "dialog",
+    { "aria-label": "Keys", onclick: () => dialog.close() },
+    h("h2", {}, "Keys"),
+    h("dl", { class: "facts" }, rows),
+  );
+  return dialog;
+}
+
 /** @type {Chooser} */
 export function segments(label, choices, chosen, choose) {
   const buttons = choices.map(([value, text]) =>

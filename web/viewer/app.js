@@ -6,8 +6,8 @@ import { format, printable } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import * as state from "../lib/state.js";
 import { applyTheme, themeButton, toggleTheme } from "../lib/theme.js";
-import { badge, dim, empty, warnings } from "../lib/widgets.js";
-import { findings, problemCount } from "./findings.js";
+import { badge, dim, empty, keyList, warnings } from "../lib/widgets.js";
+import { findings, problemCount, resolveEvidence } from "./findings.js";
 import { panelParts } from "./panel.js";
 import { placesOf } from "./places.js";
 import { chosenRange } from "./range.js";
@@ -84,30 +84,6 @@ function contents(bundle, { title, about, panel }, places) {
   return [heading, info && panel !== info && !panel.file && warnings(info.warnings), ...panelParts(bundle, panel)];
 }
 
-/** @type {() => HTMLDialogElement} */
-function keyList() {
-  const rows = KEYS.map(([keys, what]) =>
-    h(
-      "div",
-      {},
-      h(
-        "dt",
-        {},
-        keys.split(" ").map((key) => h("kbd", {}, key)),
-      ),
-      h("dd", {}, what),
-    ),
-  );
-  /** @type {HTMLDialogElement} */
-  const dialog = h(
-    "dialog",
-    { "aria-label": "Keys", onclick: () => dialog.close() },
-    h("h2", {}, "Keys"),
-    h("dl", { class: "facts" }, rows),
-  );
-  return dialog;
-}
-
 /** @type {(main: HTMLElement, help: HTMLDialogElement, turn: (step: number) => void) => void} */
 function listenToKeys(main, help, turn) {
   /** @type {(selector: string) => void} */
@@ -144,8 +120,9 @@ export function showBundle(bundle, root) {
     return;
   }
   const places = placesOf(bundle);
-  const [nav, main, help] = [h("nav", { "aria-label": "Panels", hidden: places.length < 2 }), h("main"), keyList()];
+  const [nav, main, help] = [h("nav", { "aria-label": "Panels", hidden: places.length < 2 }), h("main"), keyList(KEYS)];
   let shown = places[0];
+  resolveEvidence(bundle.doctor, places);
 
   function draw() {
     const place = places.find(({ id }) => id === state.get("panel")) ?? places[0];
@@ -173,11 +150,11 @@ export function showBundle(bundle, root) {
   const bar = h(
     "header",
     { class: "bar" },
-    brand,
+    !state.isFramed && brand,
     h("strong", {}, printable(bundle.title)),
     facts(bundle),
     helpButton,
-    themeButton(),
+    !state.isFramed && themeButton(),
   );
   fill(root, bar, h("div", { class: "columns" }, nav, main), help);
   draw();

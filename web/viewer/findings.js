@@ -8,6 +8,7 @@ import * as state from "../lib/state.js";
 import { command, dim, prose } from "../lib/widgets.js";
 
 /** @import { Report } from "../lib/bundle.js" */
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Place } from "./places.js" */
 
 /**
@@ -39,25 +40,41 @@ const VIEWS = {
   "recording-quality": ["info"],
 };
 
-/** @type {(finding: Record<string, string>, places: Place[]) => HTMLElement | undefined} */
-function evidenceLink({ id, command: line = "", culprit = "" }, places) {
+/** @type {(finding: Record<string, string>, places: Place[]) => {href: string, title: string} | undefined} */
+function evidenceOf({ id, command: line = "", culprit = "" }, places) {
   const words = line.split(/\bclrlens report /)[1]?.split(" ") ?? [];
   const views = [...words.slice(1), ...(VIEWS[id] ?? []), "counters"];
   const place = views.map((view) => places.findLast(({ panel }) => panel?.view === view)).find(Boolean);
   if (!place?.panel) return undefined;
   const isFrame = place.panel.profile?.frames.some(([name]) => name === culprit) ?? false;
   const href = state.link({ panel: place.id, q: isFrame && culprit, fold: isFrame, mark: culprit }, ["theme"]);
-  return h("a", { class: "button primary", href }, `See it in ${place.title}`, icon("arrow"));
+  return { href, title: place.title };
 }
 
-/** @type {(finding: Record<string, string>, index: number, places: Place[], cause?: string) => HTMLElement} */
-function findingCard(finding, index, places, cause) {
+/** @type {(finding: Record<string, string>, places: Place[]) => HTMLElement | undefined} */
+function evidenceLink(finding, places) {
+  const { href, title } = evidenceOf(finding, places) ?? {};
+  return href ? h("a", { class: "button primary", href }, `See it in ${title}`, icon("arrow")) : undefined;
+}
+
+/**
+ * A link from outside cannot know the panels. It says `evidence=N` for that of finding N, which this resolves.
+ * @type {(doctor: Report | undefined, places: Place[]) => void}
+ */
+export function resolveEvidence(doctor, places) {
+  const index = state.get("evidence");
+  const finding = index && recordsOf(tableOf(doctor, "findings"))[Number(index)];
+  if (finding) history.replaceState(null, "", evidenceOf(finding, places)?.href ?? state.link({ finding: index }, []));
+}
+
+/** @type {(finding: Record<string, string>, index: number, all: Record<string, string>[], link: Child, mark?: Child) => HTMLElement} */
+export function findingCard(finding, index, all, link, mark) {
   const { id, severity, title, culprit, evidence, callers, advice } = finding;
   const parts = Object.entries({
     Evidence: evidence,
     "What to do": advice,
     "Called from": callers,
-    "Follows from": cause,
+    "Follows from": all.find((other) => other.id === finding.caused_by)?.title,
   }).map(([name, text]) => text && h("div", {}, h("dt", {}, name), h("dd", {}, prose(text))));
   const onclick = () => state.note({ finding: details.open ? "none" : index });
   /** @type {HTMLDetailsElement} */
@@ -73,11 +90,11 @@ function findingCard(finding, index, places, cause) {
       "summary",
       { onclick },
       h("span", { class: "severity" }, severity),
-      h("strong", {}, prose(title)),
+      h("strong", {}, prose(title), mark),
       culprit && h("code", {}, printable(culprit)),
     ),
     h("dl", {}, parts),
-    h("div", { class: "actions" }, evidenceLink(finding, places), finding.command && command(finding.command)),
+    h("div", { class: "actions" }, link, finding.command && command(finding.command)),
   );
   return details;
 }
@@ -123,7 +140,7 @@ export const problemCount = (doctor) =>
 /** @type {(doctor: Report, places: Place[]) => HTMLElement} */
 export function findings(doctor, places) {
   const cards = recordsOf(tableOf(doctor, "findings")).map((finding, index, all) =>
-    findingCard(finding, index, places, all.find(({ id }) => id === finding.caused_by)?.title),
+    findingCard(finding, index, all, evidenceLink(finding, places)),
   );
   const verdict = h(
     "p",

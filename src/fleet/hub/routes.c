@@ -1,6 +1,7 @@
 // docs/hub-api.md describes each.
 #include "fleet/hub/intake.h"
 #include "fleet/hub/operations.h"
+#include "fleet/hub/pages.h"
 
 enum { SMALL_BODY = 32 * 1024, CHECKIN_BODY = 256 * 1024 };
 
@@ -55,5 +56,7 @@ const struct http_route api_routes[] = {
 
     ROUTE("GET", "/health", metrics_health, FOR_ANYONE, 0),
     ROUTE("GET", "/metrics", metrics_show, FOR_PEOPLE, 0),
+    {"GET", "/", pages_serve, .flags = FOR_ANYONE},
+    {"GET", "/web/{file*}", pages_serve, .flags = FOR_ANYONE},
     {0},
 };

@@ -1,6 +1,7 @@
 """Debian's Chromium, headless, driven through its DevTools protocol on a pair of pipes."""
 
 import base64
+import contextlib
 import json
 import os
 import select
@@ -14,6 +15,7 @@ FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
     " --disable-sync --disable-extensions --disable-dev-shm-usage --no-proxy-server --hide-scrollbars"
     " --remote-debugging-pipe"
+    " --disable-features=IsolateSandboxedIframes"  # so that a frame's errors and requests come with those of its tab
 )
 KEY_CODES = {
     "Backspace": 8,
@@ -53,6 +55,7 @@ class Browser:
         )
         self.errors, self.requests = [], []
         self._unread, self._calls, self._session, self._is_loaded = b"", 0, None, False
+        self._context = {}
         target = self.call("Target.createTarget", url="about:blank")
         self._session = self.call("Target.attachToTarget", **target, flatten=True)["sessionId"]
         for domain in ("Page", "Runtime", "Log", "Network"):
@@ -111,9 +114,22 @@ class Browser:
         self.wait_for(ready)
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
+        answer = self.call(
+            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True, **self._context
+        )
         assert "exceptionDetails" not in answer, answer["exceptionDetails"]
         return answer["result"].get("value")
+
+    @contextlib.contextmanager
+    def in_frame(self):
+        """Has `evaluate`, `each` and `wait_for` look into the page's one frame, which must have loaded."""
+        (child,) = self.call("Page.getFrameTree")["frameTree"]["childFrames"]
+        world = self.call("Page.createIsolatedWorld", frameId=child["frame"]["id"])
+        self._context = {"contextId": world["executionContextId"]}
+        try:
+            yield
+        finally:
+            self._context = {}
 
     def each(self, selector, expression="e.textContent"):
         """The expression for each element `e` that the selector finds."""
@@ -170,6 +186,12 @@ class Browser:
 
     def choose(self, selector, value):
         self.each(selector, f"(e.value = {json.dumps(value)}, e.dispatchEvent(new Event('change')))")
+
+    def drop(self, selector, *files):
+        data = {"items": [], "files": list(map(str, files)), "dragOperationsMask": 1}
+        place = self._place(selector, "", 0.5)
+        for kind in ("dragEnter", "dragOver", "drop"):
+            self.call("Input.dispatchDragEvent", type=kind, **place, data=data)
 
     def screenshot(self, path):
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

@@ -48,6 +48,7 @@ function(layer name)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC ${ARGN})
+    set(layers ${layers} ${name} PARENT_SCOPE)
 endfunction()
 
 layer(base PkgConfig::minizip PkgConfig::zlib PkgConfig::xxhash PkgConfig::libevent m)
@@ -79,7 +80,8 @@ embed(render viewer_files lib/*.js lib/*.css viewer/*.js viewer/*.css)
 embed(fleet hub_files hub/*.js hub/*.css hub/*.html hub/*.svg)
 
 add_executable(clrlens src/cli/main.c)
-target_link_libraries(clrlens PRIVATE cli)
+# Whole, so that a name which two layers define is an error, where the linker would silently take the first.
+target_link_libraries(clrlens PRIVATE -Wl,--whole-archive ${layers} -Wl,--no-whole-archive)
 target_link_options(clrlens PRIVATE ${static_link})
 
 # A link named dotnet-X acts as `clrlens X`.

@@ -16,7 +16,7 @@ from table import Row
 
 BATCH = 50
 REQUESTS = b"GET /products/3 HTTP/1.1\r\nHost: localhost\r\n\r\n" * BATCH
-WARM_UP_S = 25
+WARM_UP_S = 20
 ROUNDS = 4
 MOST_LOST = 0.05
 
@@ -61,8 +61,8 @@ def serve_a_batch(*services: Service) -> None:
         each.take_answers()
 
 
-def visit(patient: Service, twin: Service, folder: Path, sampler: str) -> tuple[float, float]:
-    """Both answer the same requests. Returns the patient's CPU time and the doctor's own, as parts of the twin's."""
+def visit(patient: Service, twin: Service, folder: Path, sampler: str) -> tuple[float, float, float]:
+    """Both answer the same requests. Returns the CPU seconds of the patient, its twin and the doctor."""
     command = [str(tools.clrlens()), "doctor", str(patient.pid), "--sampler", sampler, "--format", "json"]
     before, ours = (patient.cpu_s(), twin.cpu_s()), os.times()
     with subprocess.Popen(
@@ -74,8 +74,7 @@ def visit(patient: Service, twin: Service, folder: Path, sampler: str) -> tuple[
     if report["summary"]["verdict"] != "nothing wrong":
         raise RuntimeError(f"the service is not found healthy: {report['tables']['findings']}")
     doctors_s = sum(os.times()[2:4]) - sum(ours[2:4])
-    twins_s = twin.cpu_s() - before[1]
-    return (patient.cpu_s() - before[0]) / twins_s, doctors_s / twins_s
+    return patient.cpu_s() - before[0], twin.cpu_s() - before[1], doctors_s
 
 
 def rows() -> Iterator[Row]:
@@ -88,7 +87,8 @@ def rows() -> Iterator[Row]:
             tools.say(f"visits with {name}")
             pairs = [(first, second), (second, first)] * (ROUNDS // 2)
             costs = [visit(patient, twin, folder, sampler) for patient, twin in pairs]
-            lost = 1 - 1 / statistics.geometric_mean(cost for cost, _ in costs)
-            own = statistics.mean(cost for _, cost in costs)
+            lost = 1 - 1 / statistics.geometric_mean(patients / twins for patients, twins, _ in costs)
+            patients_s, twins_s, own_s = (statistics.mean(column) for column in zip(*costs, strict=True))
+            ours = f"{patients_s:.2f} s CPU against {twins_s:.2f} s; {own_s:.2f} s in the doctor"
             job = f"throughput that a busy web service loses to a default visit, with {name}"
-            yield Row(job, f"{lost:.1%}, and {own:.1%} in the doctor itself", "", f"{lost:.1%}", "5%", lost < MOST_LOST)
+            yield Row(job, ours, "", f"{lost:.1%}", "5%", lost < MOST_LOST)

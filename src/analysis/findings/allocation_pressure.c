@@ -72,7 +72,11 @@ static void check(struct exam *exam, struct chart *chart)
 
 static unsigned ask(struct chart *chart)
 {
-    return chart_unhindered(chart, chart_allocation_rate(chart)) >= NOTABLE_RATE / 2 ? FOLLOW_ALLOCATIONS : 0;
+    double rate = chart_allocation_rate(chart);
+    if (serves_many_requests(chart) && rate < DENSE_RATE / 2 * chart_cores(chart) &&
+        chart_gc_share(chart) < COSTLY_PAUSES / 2)
+        return 0;
+    return chart_unhindered(chart, rate) >= NOTABLE_RATE / 2 ? FOLLOW_ALLOCATIONS : 0;
 }
 
 const struct rule allocation_pressure_rule = {"allocation-pressure", "allocating and collecting are much of the work",

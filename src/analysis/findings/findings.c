@@ -37,8 +37,7 @@ void findings_describe_rules(struct buffer *out)
 
 unsigned findings_follow_ups(struct chart *chart)
 {
-    const double many_requests_per_second = 1000;
-    unsigned wanted = chart_mean(chart, FIGURE_REQUESTS) > many_requests_per_second ? FOLLOW_BRIEFLY : 0;
+    unsigned wanted = serves_many_requests(chart) ? FOLLOW_BRIEFLY : 0;
     for (int id = 0; id < RULES; id++)
         wanted |= rules[id]->ask ? rules[id]->ask(chart) : 0;
     return wanted;

@@ -153,7 +153,10 @@ static void check(struct exam *exam, struct chart *chart)
 
 static unsigned ask(struct chart *chart)
 {
-    return course_trend(&chart->figures[FIGURE_HEAP]).growth >= CONFIRMED_BYTES ? FOLLOW_ALLOCATIONS : 0;
+    // Under many requests the heap fills all the time, so only what survives is a sign.
+    struct trend trend =
+        serves_many_requests(chart) ? find_trend(chart, false) : course_trend(&chart->figures[FIGURE_HEAP]);
+    return trend.growth >= CONFIRMED_BYTES ? FOLLOW_ALLOCATIONS : 0;
 }
 
 const struct rule heap_growth_rule = {"heap-growth", "more and more objects stay alive", check, ask};

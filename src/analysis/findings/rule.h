@@ -101,6 +101,12 @@ const char *command_for_process(struct chart *chart, const char *before, const c
 const char *command_for_files(struct chart *chart, const char *verb, const char *first, const char *second,
                               const char *after);
 
+// Each further recording makes the runtime list its methods again, so such a service is spared those on weak signs.
+static inline bool serves_many_requests(const struct chart *chart)
+{
+    return chart_mean(chart, FIGURE_REQUESTS) > 1000;
+}
+
 // A warning from `warning` on, and critical from `critical` on.
 static inline enum severity severity_for(double value, double warning, double critical)
 {

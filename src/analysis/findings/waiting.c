@@ -229,7 +229,8 @@ static unsigned ask(struct chart *chart)
     struct sieve waking = {.without = chart_mark(chart, REACH_BELOW_SITE, FRAMES_OF_IDLING), .keeps = waits_and_wakes};
     double items = chart_mean(chart, FIGURE_POOL_ITEMS);
     bool are_slow = mean_request_ms(chart) >= SLOW_MS / 2;
-    bool is_quiet = is_idle(chart) && (items > 0 || chart_blame(chart, EVIDENCE_MOMENT, waking).method);
+    bool is_quiet = is_idle(chart) && !serves_many_requests(chart) &&
+                    (items > 0 || chart_blame(chart, EVIDENCE_MOMENT, waking).method);
     if (!are_slow && !is_quiet)
         return 0;
     return FOLLOW_THREADS | FOLLOW_REQUESTS | (items > FEW_ITEMS ? 0 : FOLLOW_AWAITS);

@@ -14,6 +14,10 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#ifndef __has_feature         // gcc before 14
+#define __has_feature(name) 0 // NOLINT(*-reserved-identifier)
+#endif
+
 #define GRACE_NS (10 * NS_PER_SECOND)
 
 enum { LONGEST_LINE = 4096, SHELL_SIGNAL_BASE = 128, HIGH_FD = 10 };
@@ -226,7 +230,7 @@ static void limit_self(uint64_t memory_bytes)
     if (score >= 0)
         file_write_all(score, "1000", strlen("1000"));
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); // a core would hold the target's secrets
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
     memory_bytes = 0; // its shadow counts as data
 #endif
     if (memory_bytes)

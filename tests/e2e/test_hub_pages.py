@@ -176,7 +176,7 @@ def test_a_refused_file_shows_the_cause_and_the_next_goes_on(page, hub, work):
 
     page.click('.uploads [data-state="stored"] a', "Open profile")
     page.click(".heading .dim a", SHOWN)
-    page.wait_for(".trend")
+    page.wait_for('[data-table="versions"]')
     assert page.text("h1") == SHOWN
     assert [(row["Version"], row["From"]) for row in page.rows("profiles")] == [(SHOWN, heap.name)]
     assert page.each("img") == []
@@ -214,6 +214,7 @@ def test_the_history_marks_the_regression_and_leads_to_the_change(page, hub, ord
     marks = dict(page.each(".trend .mark", "[+e.dataset.id, e.style.left]"))
     assert marks[orders.slower] == "100%" and orders.usual not in marks
     assert page.each(".trend .release") == ["1.0", "1.1"]
+    assert "Not in these recordings: Allocation, GC pauses." in page.text("footer")
 
     page.each(".curves", "e.focus()")
     page.press("ArrowLeft")

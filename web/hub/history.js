@@ -5,7 +5,18 @@ import { printable } from "../lib/format.js";
 import * as state from "../lib/state.js";
 import { card, dim, empty, segments, select, toggle } from "../lib/widgets.js";
 import { get } from "./api.js";
-import { address, button, figureColumns, link, linkButton, list, result, serviceAddress, utc } from "./parts.js";
+import {
+  address,
+  button,
+  clipped,
+  figureColumns,
+  link,
+  linkButton,
+  list,
+  result,
+  serviceAddress,
+  utc,
+} from "./parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Profile, Query } from "./api.js" */
@@ -106,7 +117,7 @@ export async function historyCard(title, query, tools = []) {
     {
       title: "Profile",
       value: (p) => p.id,
-      draw: (p) => h("span", { class: "result" }, box(p), link(`#/profiles/${p.id}`, `#${p.id}`)),
+      draw: (p) => h("span", { class: "pick" }, box(p), link(`#/profiles/${p.id}`, `#${p.id}`)),
     },
     { title: "Time (UTC)", value: (p) => p.time, draw: (p) => link(`#/profiles/${p.id}`, utc(p.time)) },
     {
@@ -114,8 +125,8 @@ export async function historyCard(title, query, tools = []) {
       value: (p) => (query.service ? null : p.service),
       draw: (p) => (p.service ? link(serviceAddress(p.service), p.service) : dim("–")),
     },
-    { title: "Version", value: (p) => p.version },
-    { title: "From", value: (p) => p.agent ?? p.name },
+    { title: "Version", value: (p) => p.version, draw: (p) => clipped(p.version ?? "–") },
+    { title: "From", value: (p) => p.agent ?? p.name, draw: (p) => clipped(p.agent ?? p.name) },
     { title: "Length", unit: "ms", value: (p) => p.duration_ms },
     ...figureColumns((/** @type {Profile} */ profile) => profile),
     { title: "Result", value: (p) => p.verdict, draw: result },

@@ -56,7 +56,9 @@ async function askForOrder({ agent, service }) {
     .flatMap(({ name, processes }) => processes.map((process) => ({ agent: name, ...process })))
     .filter(({ app, labels }) => !service || (labels?.service ?? app) === service);
   if (!targets.length)
-    throw new Error(`no connected agent sees ${service ? `a process of ${service}` : "a .NET process"}`);
+    throw new Error(
+      `no connected agent sees ${service ? `a process of ${service}` : "a .NET process"}; start \`clrlens agent run\` beside it`,
+    );
   const choices = targets.map(({ agent, app, pid }, i) => [String(i), `${app} (pid ${pid}) on ${agent}`]);
   const fields = [labelled("Process", h("select", { name: "target" }, options(choices))), recordingFields()];
   ask("Profile now", fields, "Record", async ({ target, seconds, profile }) => {

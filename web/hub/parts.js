@@ -66,6 +66,12 @@ export const actions = (...buttons) => h("div", { class: "buttons" }, ...buttons
 /** @type {(text: string, tone?: string, hint?: string) => HTMLElement} */
 export const pill = (text, tone = "", hint) => h("span", { class: `pill ${tone}`, title: hint }, text);
 
+/**
+ * On one line, with its end cut off if it is long.
+ * @type {(text: string) => HTMLElement}
+ */
+export const clipped = (text) => h("span", { class: "clipped", title: printable(text) }, printable(text));
+
 /** @type {(labels: Record<string, string>) => HTMLElement} */
 export const labelList = (labels) =>
   h(
@@ -117,7 +123,7 @@ export const result = ({ verdict, culprit, findings, new_findings, severity }) =
     "span",
     { class: "result" },
     verdictPill(verdict),
-    culprit && h("code", { title: printable(culprit) }, printable(culprit)),
+    culprit && h("code", { title: printable(culprit) }, clipped(culprit.replace(/^[\w.]+\.(?=\w+\.\w)/, ""))),
     new_findings > 0
       ? pill(counted(new_findings, "new finding"), severity === "critical" ? "bad" : "wary")
       : findings > 0 && pill(counted(findings, "finding")),

@@ -18,13 +18,12 @@ const MOST_DOTS = 80;
 const ROOM_FOR_A_LABEL = 0.07;
 
 /**
- * From zero to the peak. `places` are fractions of the width.
- * @type {(values: (number | null)[], places: number[]) => SVGElement | false}
+ * From zero to the peak. `places` are fractions of the width. At least one value is known.
+ * @type {(values: (number | null)[], places: number[]) => SVGElement}
  */
 function curve(values, places) {
   const peak = peakOf(values) || 1;
   const known = values.flatMap((value, i) => (value === null ? [] : [[100 * places[i], 100 - (88 * value) / peak]]));
-  if (!known.length) return false;
   return svg(
     "svg",
     { class: "chart", viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true },
@@ -51,7 +50,9 @@ export function trendCard({ points, versions }) {
   const places = points.map(({ time }) => placeOf(time));
   const at = (/** @type {number} */ place) => ({ left: cssPercent(place) });
   const [cursor, caption] = [h("i", { class: "cursor" }), h("span", { class: "push dim", "aria-live": "polite" })];
-  const lanes = FIGURES.map((figure) => ({ ...figure, values: points.map((p) => p[figure.key]), readout: h("b") }));
+  const known = FIGURES.filter(({ key }) => points.some((point) => point[key] !== null));
+  const missing = FIGURES.filter((figure) => !known.includes(figure)).map(({ title }) => title);
+  const lanes = known.map((figure) => ({ ...figure, values: points.map((p) => p[figure.key]), readout: h("b") }));
   let chosen = 0;
 
   /** @type {(index: number) => void} */
@@ -102,7 +103,7 @@ export function trendCard({ points, versions }) {
       onclick: (event) => (point(event), open()),
       onkeydown,
     },
-    lanes.map(({ tone, values }) => h("div", { class: tone }, curve(values, places) || dim("Not in these recordings"))),
+    lanes.map(({ tone, values }) => h("div", { class: tone }, curve(values, places))),
     releases,
     points.map(({ marked, id }, i) => marked > 0 && h("i", { class: "mark", "data-id": id, style: at(places[i]) })),
     cursor,
@@ -117,6 +118,8 @@ export function trendCard({ points, versions }) {
     ),
   );
   choose(points.length);
+  const remark = missing.length > 0 && h("footer", {}, `Not in these recordings: ${missing.join(", ")}.`);
+  if (!lanes.length) return card("Over time", [], remark);
   return card(
     "Over time",
     [h("span", { class: "marks dim" }, "regression or new finding"), caption],
@@ -127,5 +130,6 @@ export function trendCard({ points, versions }) {
       plot,
       h("div", { class: "times" }, timeLabels(start, end)),
     ),
+    remark,
   );
 }

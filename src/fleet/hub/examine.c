@@ -146,12 +146,12 @@ static double allocation_rate(const struct figures *figures)
 }
 
 // While the JIT is at work, methods run at tiers that they will leave. One that is still busy in an old process is how
-// that app lives.
-static bool is_warming_up(const struct trace *trace, double jit_portion)
+// that app lives, and the start of a recording itself has a few methods compiled.
+static bool is_warming_up(const struct trace *trace, double jit_portion, double cpu_ms)
 {
     int64_t age_seconds = trace->recording.process_age_ns / NS_PER_SECOND;
     bool is_young = trace->recording.process_age_ns && age_seconds < 60;
-    return age_seconds < 600 && jit_portion >= (is_young ? 0.03 : 0.1);
+    return age_seconds < 600 && jit_portion >= (is_young ? 0.03 : 0.1) && jit_portion * cpu_ms >= 100;
 }
 
 static void put_figures(const struct analysis *analysis, struct json *json)
@@ -177,10 +177,10 @@ static void put_figures(const struct analysis *analysis, struct json *json)
         shares_write(&figures->alloc->profile, source_of(figures->alloc_report), duration_ms, json);
     json_close(json, '}');
     put_text(json, "standing",
-             !(duration_ms > 0)                                           ? "not-compared"
-             : MAX_OF(cpu.samples, alloc.samples) < SHARES_FEWEST_SAMPLES ? "too-few-samples"
-             : is_warming_up(trace, cpu.jit_portion)                      ? "warm-up"
-                                                                          : "steady");
+             !(duration_ms > 0)                                                   ? "not-compared"
+             : MAX_OF(cpu.samples, alloc.samples) < SHARES_FEWEST_SAMPLES         ? "too-few-samples"
+             : is_warming_up(trace, cpu.jit_portion, figures->cpu->profile.total) ? "warm-up"
+                                                                                  : "steady");
 }
 
 static struct error *examine_trace(struct input *input, struct json *json)

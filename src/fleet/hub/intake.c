@@ -112,8 +112,8 @@ static void refuse(struct intake *intake, struct error *err)
         "UPDATE uploads SET refusal_status = ?2, refusal = ?3 WHERE id = ?1",
         "UPDATE orders SET state = 'failed', error = ?3 WHERE id = (SELECT order_id FROM uploads WHERE id = ?1)",
         "UPDATE tokens SET last_error = ?3 WHERE id = (SELECT owner FROM uploads WHERE id = ?1)",
-        "UPDATE schedules SET last_run = now(), last_error = ?3 WHERE name = (SELECT schedule FROM uploads WHERE id = "
-        "?1)",
+        ("UPDATE schedules SET last_run = now(), last_error = ?3 "
+         "WHERE name = (SELECT schedule FROM uploads WHERE id = ?1)"),
     };
     bool is_too_large = err->errnum == ENOMEM || err->errnum == ETIMEDOUT;
     AUTO_FREE char *cause = xasprintf("%s%s%s%s", is_too_large ? "it is too large to examine: " : "", err->message,

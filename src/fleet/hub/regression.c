@@ -8,6 +8,7 @@
 // Up to 50 methods are tried in each of thousands of profiles a day, so chance must be far rarer than for one test.
 #define SURE_ERRORS 4.0
 #define LIKELY_ERRORS 3.0
+#define HINT_ERRORS 2.0
 #define LEAST_SHARE_GAIN 0.05
 #define LEAST_GROWTH 1.2
 #define LEAST_LEAD 1.3 // over a method that has grown too
@@ -62,18 +63,30 @@ static double errors_against(const struct side *before, const struct side *after
                      other.after * evidence(after));
 }
 
+// Of its weight per second, as a factor.
+static double growth_of(const struct side *before, const struct side *after, struct part part)
+{
+    return part.before > 0 ? part.after * after->rate / (part.before * before->rate) : INFINITY;
+}
+
+// The rates are exact, so all the error is the shares'. It is taken as that of at least five samples.
+static bool costs_more(const struct side *before, const struct side *after, struct part part, double errors)
+{
+    double variance = (1 - part.before) / MAX_OF(part.before * evidence(before), 5) +
+                      (1 - part.after) / MAX_OF(part.after * evidence(after), 5);
+    double growth = growth_of(before, after, part);
+    return growth >= LEAST_GROWTH && log(growth) >= errors * sqrt(MAX_OF(variance, 0));
+}
+
 // More traffic makes all that serves it grow alike, and leaves timers and pollers behind. So a method that has only
 // kept step with another has not regressed.
 static bool keeps_step(const struct side *before, const struct side *after, struct part method, struct part peer)
 {
-    double count_before = peer.before * evidence(before), count_after = peer.after * evidence(after);
-    if (count_before < 3 || peer.after < 0.02)
+    if (peer.before * evidence(before) < 3 || peer.after < 0.02)
         return false;
-    double growth = peer.after * after->rate / (peer.before * before->rate);
-    bool has_grown = growth >= LEAST_GROWTH && log(growth) >= sqrt(1 / count_before + 1 / count_after);
     bool leads = method.after * peer.before >= LEAST_LEAD * method.before * peer.after &&
                  errors_against(before, after, method, peer) >= LIKELY_ERRORS;
-    return has_grown && !leads;
+    return costs_more(before, after, peer, HINT_ERRORS) && !leads;
 }
 
 // The peers are the large methods, and all the small ones together. The GC is none: it follows a regression too.
@@ -107,9 +120,9 @@ static bool find_in(const char *measure, const struct json_node *shares, const s
         return false;
     for (const struct json_node *node = json_first(after.methods); node; node = node->next) {
         struct part method = {share_of(&before, node->key), json_double(node, 0)};
-        double growth = method.before > 0 ? method.after * after.rate / (method.before * before.rate) : INFINITY;
         // A share also grows when the rest gets faster, or has less to do.
-        bool has_regressed = growth >= LEAST_GROWTH && !follows_traffic(&before, &after, node->key, method);
+        bool has_regressed =
+            costs_more(&before, &after, method, SURE_ERRORS) && !follows_traffic(&before, &after, node->key, method);
         for (size_t i = 0; has_regressed && i < earlier_count; i++) {
             struct side usual = side_of(earlier[i], measure);
             // In a quiet hour a timer's share is large, and says nothing of what it costs.
@@ -117,7 +130,8 @@ static bool find_in(const char *measure, const struct json_node *shares, const s
                             (i && 2 * usual.rate < before.rate);
         }
         if (has_regressed)
-            *array_push(out) = (struct regression){measure, node->key, method.before, method.after, growth};
+            *array_push(out) = (struct regression){measure, node->key, method.before, method.after,
+                                                   growth_of(&before, &after, method)};
     }
     return true;
 }

@@ -51,8 +51,8 @@ static void sweep(struct hub *hub)
     static const char *const statements[] = {
         "DELETE FROM sessions WHERE expires < now()",
         "DELETE FROM orders WHERE created < now() - 7 * 86400000",
-        "DELETE FROM tokens WHERE enrolled_by AND revoked IS NULL AND coalesce(last_seen, created) < now() - 7 * "
-        "86400000",
+        ("DELETE FROM tokens WHERE enrolled_by AND revoked IS NULL "
+         "AND coalesce(last_seen, created) < now() - 7 * 86400000"),
         "DELETE FROM audit WHERE id < (SELECT id FROM audit WHERE time > now() - 366 * 86400000 ORDER BY id LIMIT 1)",
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)

@@ -3,10 +3,13 @@
 import contextlib
 import hashlib
 import http.client
+import http.server
 import json
 import re
 import sqlite3
 import ssl
+import threading
+import uuid
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -114,3 +117,44 @@ class Hub:
 
     def recordings(self):
         return sorted(file for file in (self.data / "recordings").rglob("*") if file.is_file())
+
+
+def speedscope(**samples):
+    """A new file of one busy thread, in which each method of App has so many samples of 10 ms."""
+    names = ["Main", *samples]
+    frames = [{"name": f"App!App.Work.{name}()"} for name in names]
+    stacks = [[0, names.index(name)] for name, count in samples.items() for _ in range(count)]
+    profile = {"type": "sampled", "name": "main", "unit": "milliseconds", "startValue": 0, "endValue": 10 * len(stacks)}
+    profile |= {"samples": stacks, "weights": [10] * len(stacks)}
+    schema = "https://www.speedscope.app/file-format-schema.json"
+    document = {"$schema": schema, "name": uuid.uuid4().hex, "shared": {"frames": frames}, "profiles": [profile]}
+    return json.dumps(document).encode()
+
+
+class Webhook(http.server.ThreadingHTTPServer):
+    """Keeps what it takes in `taken`, and first answers with the statuses in `script`."""
+
+    def __init__(self, *script):
+        super().__init__(("127.0.0.1", 0), _WebhookHandler)
+        self.script = list(script)
+        self.keys, self.taken = [], []
+        self.url = f"http://127.0.0.1:{self.server_port}/hook?secret=sesame"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _WebhookHandler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = self.server.script.pop(0) if self.server.script else 204
+        self.server.keys.append(self.headers["Idempotency-Key"])
+        if status < 300:
+            self.server.taken.append(notice)
+        self.send_response(status)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass

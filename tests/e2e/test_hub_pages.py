@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import urllib.parse
-import uuid
 from types import SimpleNamespace
 
 import pytest
@@ -12,23 +11,12 @@ import pytest
 from support import machine
 from support.browser import Browser
 from support.fleet import Hub, Node
+from support.hub import speedscope
 from support.process import wait_until
 
 MARKUP = "<img src=x onerror=fail>/?#&%\u202e"
 SHOWN = "<img src=x onerror=fail>/?#&%\\u202e"
 USUAL, SLOWER = {"Parse": 1000, "Render": 3000}, {"Parse": 5000, "Render": 3000}
-
-
-def speedscope(**samples):
-    """A new file, in which each method has a thread of its own, and so many samples of 10 ms."""
-    frames = [{"name": f"App!App.Work.{name}()"} for name in samples]
-    threads = [
-        {"type": "sampled", "name": name, "unit": "milliseconds", "samples": [[i]] * count, "weights": [10] * count}
-        for i, (name, count) in enumerate(samples.items())
-    ]
-    schema = "https://www.speedscope.app/file-format-schema.json"
-    document = {"$schema": schema, "name": uuid.uuid4().hex, "shared": {"frames": frames}, "profiles": threads}
-    return json.dumps(document).encode()
 
 
 class Visitor(Browser):
@@ -204,12 +192,15 @@ def test_an_upload_outlasts_a_lost_connection_and_a_reload(page, hub, work):
 
 def test_the_history_marks_the_regression_and_leads_to_the_change(page, hub, orders):
     for hour, number in enumerate(vars(orders).values()):
-        hub.sql("UPDATE profiles SET time = 1700000000000 + ? * 3600000 WHERE id = ?", hour, number)
+        hub.sql(
+            "UPDATE profiles SET time = 1700000000000 + ?1 * 3600000, cpu_cores = ?1 + 1 WHERE id = ?2", hour, number
+        )
     page.visit("/services")
     page.click("main a", "orders")
     page.arrive("/services/orders")
     rows = page.rows("profiles")
-    assert [row["CPU"] for row in rows] == ["1.60 cores", "1.33 cores", "1.33 cores"]  # 80 s in 50, 40 s in 30
+    assert [row["CPU"] for row in rows] == ["3.00 cores", "2.00 cores", "1.00 cores"]
+    assert [row["Length"] for row in rows] == ["80.0 s", "40.0 s", "40.0 s"]
     assert re.match(r"Regression.*Parse", rows[0]["Result"]) and rows[1]["Result"].startswith("Unchanged")
     marks = dict(page.each(".trend .mark", "[+e.dataset.id, e.style.left]"))
     assert marks[orders.slower] == "100%" and orders.usual not in marks
@@ -218,7 +209,7 @@ def test_the_history_marks_the_regression_and_leads_to_the_change(page, hub, ord
 
     page.each(".curves", "e.focus()")
     page.press("ArrowLeft")
-    assert page.each(".legends b")[0] == "1.33 cores"
+    assert page.each(".legends b")[0] == "2.00 cores"
     page.press("ArrowRight", "Enter")
     assert re.search(r"Parse.* went from 25% to 6[23]% of the CPU time", page.text(".regression"))
     page.click(".regression a")
@@ -232,7 +223,7 @@ def test_any_two_are_compared_and_a_version_is_merged(page, hub, orders):
     page.click(f'[name=pick][value="{orders.first}"]')
     page.open(page.evaluate("location.href"), "[name=pick]")
     page.click("main a", f"Compare #{orders.first} with #{orders.slower}")
-    assert "+667 ms" in page.framed("tbody .grew")  # Parse had a third of each second, and has all of it
+    assert "+375 ms" in page.framed("tbody .grew")  # Parse had 250 ms of each second, and has 625
 
     page.visit("/services/orders?version=1.0")
     assert len(page.rows("profiles")) == 2

@@ -37,8 +37,18 @@ class Hub:
         make = [str(tools.clrlens()), "hub", "token", "new", "--role", "admin", "--data", str(data)]
         self.admin = subprocess.check_output(make, text=True, stderr=subprocess.DEVNULL).strip()
         self.trust = ssl.create_default_context(cafile=data / "certificate.pem")
+        self.retries = 0
 
     async def call(self, method: str, path: str, body: object = b"", token: str = "") -> Any:
+        """Tries again if the hub has no room, as an agent does."""
+        for rest in (0.5, 1, 2, 4):
+            with contextlib.suppress(ConnectionError):
+                return await self.call_once(method, path, body, token)
+            self.retries += 1
+            await asyncio.sleep(rest)
+        raise RuntimeError(f"the hub does not answer {method} {path}")
+
+    async def call_once(self, method: str, path: str, body: object, token: str) -> Any:
         payload = body if isinstance(body, bytes) else json.dumps(body).encode()
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port, ssl=self.trust)
         headers = f"Host: localhost\r\nConnection: close\r\nAuthorization: Bearer {token or self.admin}"
@@ -48,6 +58,8 @@ class Hub:
         )
         head, _, answer = (await reader.read()).partition(b"\r\n\r\n")
         writer.close()
+        if not head or head.startswith(b"HTTP/1.1 503"):
+            raise ConnectionError
         if not head.startswith(b"HTTP/1.1 2"):
             raise RuntimeError(f"{method} {path} gave {head[:30]!r} {answer!r}")
         return json.loads(answer)
@@ -134,6 +146,7 @@ async def fleet(hub: Hub, trace: bytes) -> Row:
         name = f"service-{number}"
         await hub.call("POST", "schedules", {"name": name, "target": f"service={name}", "every_seconds": UPLOAD_PERIOD})
     packed = gzip.compress(trace, mtime=0)
+    await asyncio.sleep(6)  # until the hub has counted them
     waits: list[float] = []
     start, cpu_before = time.monotonic(), hub.cpu_seconds()
 
@@ -160,8 +173,8 @@ async def fleet(hub: Hub, trace: bytes) -> Row:
         f"a hub with {AGENTS:,} agents, {SECONDS} s",
         f"{own:.2f} cores and {workers:.2f} in workers, {hub.peak_mib():.0f} MiB",
         "",
-        f"{uploads} profiles of {len(packed) / 1e6:.1f} MB; 99% of {len(waits):,} check-ins within "
-        + duration(statistics.quantiles(waits, n=100)[98]),
+        f"{uploads} profiles of {len(packed) / 1e6:.1f} MB; {hub.retries} retries; "
+        f"99% of {len(waits):,} check-ins within " + duration(statistics.quantiles(waits, n=100)[98]),
         f"keeps up, {MEMORY_MIB} MiB",
         elapsed < SECONDS + 10 and hub.peak_mib() <= MEMORY_MIB,
     )

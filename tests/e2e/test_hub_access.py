@@ -5,6 +5,7 @@ import hashlib
 import re
 
 import pytest
+
 from support import machine
 from support.hub import Hub, speedscope
 

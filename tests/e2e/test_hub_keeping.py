@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 
 import pytest
+
 from support import machine
 from support.hub import Hub, speedscope
 from support.process import wait_until

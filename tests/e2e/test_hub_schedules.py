@@ -1,6 +1,7 @@
 """What a hub asks of its agents, which these tests play."""
 
 import pytest
+
 from support.hub import Hub, speedscope
 from support.process import wait_until
 

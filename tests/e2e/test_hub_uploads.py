@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+
 from support import machine
 from support.hub import Hub, speedscope
 from support.process import children_of, wait_until

@@ -115,8 +115,7 @@ TEST(too_few_samples_are_not_judged)
 {
     uint64_t seed = 1;
     AUTO(json_tree)
-    struct json_tree *before = record(usual, 2, &seed),
-                     *after = record(with_cost(usual, PARSE, 20), 2, &seed);
+    struct json_tree *before = record(usual, 2, &seed), *after = record(with_cost(usual, PARSE, 20), 2, &seed);
     AUTO_ARRAY struct regression_list found = {0};
     assert_false(regression_find(&after->root, (const struct json_node *[]){&before->root}, 1, &found));
     assert_int_equal(found.count, 0);

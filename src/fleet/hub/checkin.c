@@ -89,7 +89,7 @@ int checkin_answer(struct call *call)
     json_key(json, "agent");
     json_string(json, call->caller.name);
     json_key(json, "poll_seconds");
-    json_integer(json, MIN_OF(1 + call->hub->agents_online / CHECKINS_PER_SECOND, LONGEST_POLL_SECONDS));
+    json_integer(json, MIN_OF(1 + call->hub->agents_expected / CHECKINS_PER_SECOND, LONGEST_POLL_SECONDS));
     db_put_list(call->db, json, "schedules",
                 "SELECT id, name, " TARGET_JSON ", every_seconds, duration_seconds, profile FROM schedules "
                 "WHERE coalesce(agent, ?1) = ?1 AND sample IS NULL ORDER BY id",

@@ -30,7 +30,7 @@ struct hub {
     struct task_queue *tasks;
     struct intake *intakes; // a list
     struct hub_counts counts;
-    int64_t agents_online;
+    int64_t agents_expected; // seen or made within a day, so that a fleet which returns at once is slowed at once
 
     // While it serves.
     char *url; // as people reach it

@@ -102,7 +102,9 @@ static void take_turn(void *context)
     if (upkeep->seconds % SECONDS_BETWEEN_SWEEPS == 0)
         sweep(hub);
     if (upkeep->seconds++ % 5 == 0)
-        hub->agents_online = DB_INTEGER(hub->db, "SELECT count(*) FROM tokens a WHERE " AGENT_IS_ONLINE);
+        hub->agents_expected =
+            DB_INTEGER(hub->db, "SELECT count(*) FROM tokens WHERE role = 'agent' AND revoked IS NULL "
+                                "AND coalesce(last_seen, created) > now() - 86400000");
     struct error *err = db_commit(hub->db);
     if (upkeep->has_failed && err)
         error_destroy(err);

@@ -15,6 +15,13 @@ test_packages=(
     python3-pytest python3-pytest-xdist python3-pytest-timeout python3-jsonschema python3-yaml
 )
 
+# What `setup` is asked for in a default run of the tests, in the order of need.
+# shellcheck disable=SC2034 # scripts/test reads it
+test_tools=(
+    runtime-{3.1,6,8,9} dotnet-{trace,counters,dump,gcdump,stack} speedscope pprof-format chromium postgres seaweedfs
+    azurite oidc-provider prometheus kubernetes-models systemd-analyze ruff web-tools actionlint
+)
+
 # The exit status of `setup` for something that this machine has no way to get.
 unavailable=4
 

@@ -37,17 +37,17 @@
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) : (void)0)
 
 // Among items that are in the order of their member `end`: the index of the first that ends behind `key`, or the count.
-#define array_first_ending_behind(array, key)            \
-    __extension__({                                      \
-        size_t low_ = 0, high_ = (array)->count;         \
-        while (low_ < high_) {                           \
-            size_t middle_ = low_ + (high_ - low_) / 2;  \
-            if ((array)->items[middle_].end > (key))     \
-                high_ = middle_;                         \
-            else                                         \
-                low_ = middle_ + 1;                      \
-        }                                                \
-        low_;                                            \
+#define array_first_ending_behind(array, key)           \
+    __extension__({                                     \
+        size_t low_ = 0, high_ = (array)->count;        \
+        while (low_ < high_) {                          \
+            size_t middle_ = low_ + (high_ - low_) / 2; \
+            if ((array)->items[middle_].end > (key))    \
+                high_ = middle_;                        \
+            else                                        \
+                low_ = middle_ + 1;                     \
+        }                                               \
+        low_;                                           \
     })
 
 #define array_deinit(array) (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)

@@ -1,11 +1,11 @@
 #include "monitor/dispatch.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "monitor/config.h"
 #include "monitor/watch/exception_log.h"
+#include "net/folder.h"
 
 #define HOUR_NS (3600 * NS_PER_SECOND)
 
@@ -40,7 +40,7 @@ static void spell_dump(const struct site *site, const struct order *order, struc
     if (!folder && !order->subject->runtime.process.pid)
         folder = order->subject->port_folder;
     if (folder) {
-        mkdir(folder, 0777);
+        folder_make(folder, 0777);
         ADD(line, "--temp-dir", folder);
     }
 }

@@ -11,6 +11,8 @@ struct order {
     struct subject *subject;
     const struct setting *settings; // or NULL
     const char *rule;               // that gives it; or NULL
+    size_t action;                  // of that rule
+    const char *action_name;        // or NULL
 };
 
 // `*out_tells_start`: whether WORK_STARTED will come.

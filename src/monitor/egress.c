@@ -9,6 +9,7 @@
 #include "net/outbox.h"
 
 #define METADATA_NOTE "metadata:"
+#define CLOSING "the monitor is shutting down"
 enum { MAX_PARCELS = 1000, LONGEST_NAME = 200, SPOOLS_PER_NAME = 16 };
 
 struct egress {
@@ -18,6 +19,7 @@ struct egress {
     struct outbox *outbox; // once there is a provider
     char *spool_folder;    // as the plan then had it
     struct delivery *deliveries;
+    bool is_closing;
 };
 
 // An artifact on its way. It lasts while it is in the spool, and for as long as it is observed.
@@ -127,8 +129,8 @@ static void send_parcel(void *context, struct parcel *parcel)
     struct egress *egress = context;
     struct delivery *delivery = delivery_of(egress, parcel);
     const struct egress_provider *provider = egress_plan_find(egress->plan, parcel->destination);
-    if (!provider) {
-        postpone(delivery, error_create(ERROR_INPUT, "the settings no longer have that provider"));
+    if (egress->is_closing || !provider) {
+        postpone(delivery, error_create(ERROR_INPUT, provider ? CLOSING : "the settings no longer have that provider"));
         return;
     }
     SCOPED(fields) struct fields metadata = {0};
@@ -186,6 +188,18 @@ void egress_apply(struct egress *egress, struct egress_plan *plan)
         if (err)
             messenger_say(&egress->messenger, MESSAGE_WARNING, "%s; %s", text, err->hint);
     }
+}
+
+bool egress_wind_down(struct egress *egress)
+{
+    bool is_busy = false;
+    egress->is_closing = true;
+    for (const struct delivery *delivery = egress->deliveries; delivery; delivery = delivery->next) {
+        if (delivery->transfer)
+            transfer_give_up(delivery->transfer, error_create(ERROR_PARTIAL, CLOSING));
+        is_busy |= delivery->transfer != NULL;
+    }
+    return is_busy;
 }
 
 bool egress_has(const struct egress *egress, const char *provider)

@@ -15,6 +15,9 @@ struct egress *egress_create(struct loop *loop, struct messenger messenger);
 void egress_destroy(struct egress *egress);
 DEFINE_AUTO(egress)
 
+// Begins no more uploads, and gives up those under way. Returns whether a store is still being told so.
+bool egress_wind_down(struct egress *egress);
+
 // Settings change in two steps, so that a reload can check all of its parts before it applies any. `root` is not kept.
 struct egress_plan;
 struct error *egress_plan_read(struct setting *root, struct egress_plan **out);
@@ -33,7 +36,7 @@ struct artifact {
     const char *path; // from egress_draft_path; egress_send takes over the file
     const char *name; // any text: it is made one safe file name
     const char *content_type;
-    const struct fields *metadata;    // such as ArtifactType, ArtifactSource_ProcessId; or NULL
+    const struct fields *metadata;    // or NULL
     const struct fields *environment; // the target's variables, for a provider's `metadata` setting; or NULL
 };
 

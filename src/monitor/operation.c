@@ -37,7 +37,7 @@ struct operation {
     char *draft_path;
     int draft;
     struct environment_query *query;
-    struct fields environment;
+    struct fields metadata, environment;
     struct delivery *delivery;
 };
 
@@ -52,6 +52,7 @@ static void drop_draft(struct operation *operation)
     if (operation->draft_path)
         unlink(operation->draft_path);
     free(STEAL(operation->draft_path));
+    fields_deinit(&operation->metadata);
     fields_deinit(&operation->environment);
 }
 
@@ -221,15 +222,9 @@ static void on_delivered(void *context, struct error *err, const char *location)
 static struct error *deliver(struct operation *operation)
 {
     const struct operation_status *status = &operation->status;
-    SCOPED(fields) struct fields metadata = {0};
-    fields_add(&metadata, "ArtifactType", "%s", order_types[status->kind].name);
-    fields_add(&metadata, "ArtifactSource_ProcessId", "%d", status->pid);
-    fields_add(&metadata, "ArtifactSource_RuntimeInstanceCookie", "%s", status->uid);
-    if (operation->rule)
-        fields_add(&metadata, "CollectionRuleName", "%s", operation->rule);
     file_close(&operation->draft);
     AUTO_FREE char *path = STEAL(operation->draft_path);
-    struct artifact artifact = {path, operation->file_name, operation->content_type, &metadata,
+    struct artifact artifact = {path, operation->file_name, operation->content_type, &operation->metadata,
                                 &operation->environment};
     return egress_send(operation->site->egress, status->egress, &artifact,
                        (struct delivery_observer){on_delayed, on_delivered, operation}, &operation->delivery);
@@ -260,6 +255,22 @@ static void on_worker_ended(void *context, struct error *err, int exit_code)
     forget_old(site);
 }
 
+// All but the first are spelled as Microsoft's, for whatever picks up the artifacts.
+static void add_metadata(struct fields *out, const struct order *order)
+{
+    const char *uid = order->subject->id.uid;
+    fields_add(out, "ArtifactType", "%s", order_types[order->kind].name);
+    fields_add(out, "DotnetMonitor_ArtifactSource_ProcessId", "%d", order->subject->id.pid);
+    fields_add(out, "DotnetMonitor_ArtifactSource_RuntimeInstanceCookie", "%.8s%.4s%.4s%.4s%.12s", uid, uid + 9,
+               uid + 14, uid + 19, uid + 24);
+    if (!order->rule)
+        return;
+    fields_add(out, "DotnetMonitor_CollectionRuleName", "%s", order->rule);
+    fields_add(out, "DotnetMonitor_ActionListIndex", "%zu", order->action);
+    if (order->action_name)
+        fields_add(out, "DotnetMonitor_ActionName", "%s", order->action_name);
+}
+
 struct error *operation_create(struct site *site, const struct order *order, struct operation **out)
 {
     const struct subject_identity *id = &order->subject->id;
@@ -278,6 +289,7 @@ struct error *operation_create(struct site *site, const struct order *order, str
     };
     uid_make(operation->status.id);
     memcpy(operation->status.uid, id->uid, sizeof id->uid);
+    add_metadata(&operation->metadata, order);
     struct worker_listener listener = {operation, on_output, on_line, on_worker_ended};
     struct error *err = dispatch_order(site, order, &listener, &operation->worker, &operation->tells_start);
     if (err) {

@@ -14,7 +14,7 @@
 #define CLOSING_POLL_NS (20 * NS_PER_MS)
 // Kubernetes kills after 30 s.
 #define LONGEST_CLOSING_NS (20 * NS_PER_SECOND)
-// For a runtime to end our sessions, and to go on if it waits.
+// For a runtime to end our sessions, and to go on if it waits; then for a store to discard half an upload.
 #define LONGEST_FAREWELL_NS (5 * NS_PER_SECOND)
 
 // These take effect only at the start.
@@ -26,7 +26,7 @@ struct service {
     struct api *api;
     struct watch *look, *closing;
     uint64_t applied, seen; // fingerprints of the sources
-    int64_t stopped_ns;
+    int64_t stopped_ns, gave_up_ns;
 };
 
 static void on_learned(void *context, struct subject *subject)
@@ -110,7 +110,11 @@ static void close_when_idle(void *context)
     size_t position = 0;
     for (const struct subject *subject; (subject = roster_next(service->site.roster, &position));)
         is_busy |= channel_is_busy(subject->runtime.channel) && waited_ns < LONGEST_FAREWELL_NS;
-    if (!is_busy || waited_ns > LONGEST_CLOSING_NS)
+    if (is_busy && waited_ns <= LONGEST_CLOSING_NS)
+        return;
+    if (!service->gave_up_ns)
+        service->gave_up_ns = clock_monotonic_ns();
+    if (!egress_wind_down(service->site.egress) || clock_monotonic_ns() - service->gave_up_ns > LONGEST_FAREWELL_NS)
         loop_quit(service->site.loop);
 }
 

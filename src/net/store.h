@@ -68,5 +68,9 @@ struct transfer *store_get(struct store *store, struct loop *loop, const char *n
 struct transfer *store_delete(struct store *store, struct loop *loop, const char *name, transfer_done *done,
                               void *context);
 
+// Has a transfer that is under way fail with `reason`, which it takes over. `done` is called once the store has been
+// asked to discard what it got, so an owner whose loop is about to end can wait for that.
+void transfer_give_up(struct transfer *transfer, struct error *reason);
+
 // Cancels the transfer if it is still under way. Every transfer must be destroyed.
 void transfer_destroy(struct transfer *transfer);

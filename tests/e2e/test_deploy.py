@@ -10,6 +10,7 @@ import yaml
 from support import machine
 from support.apps import Apps
 from support.fleet import NO_PROXY, Hub, Node, behind_wrapper, fetch, free_port, is_listening, status
+from support.monitor import private_settings
 from support.process import wait_until
 from support.recording import own_events, sampled_methods
 
@@ -193,6 +194,33 @@ def test_the_monitor_as_a_sidecar(sandbox, clrlens, oracle, work):
     wait_until(lambda: b"working_set" in fetch(f"http://127.0.0.1:{metrics}/metrics").replace(b".", b"_"), pause=0.3)
     (work / "got.nettrace").write_bytes(fetch(f"http://127.0.0.1:{api}/trace?profile=Cpu&durationSeconds=2", token))
     assert "Hot.Crunch" in sampled_methods(oracle, "got.nettrace")
+
+
+def test_the_image_that_stands_in_for_microsofts(sandbox, clrlens, work):
+    """With the arguments and variables that a manifest written for theirs has, and an app that is pid 1."""
+    text = (DEPLOY / "container/Containerfile.monitor").read_text()
+    (entry,) = json.loads(re.search(r"^ENTRYPOINT (.*)", text, re.MULTILINE)[1])
+    link = work / entry.rpartition("/")[2]
+    link.symlink_to(clrlens.path)
+    env = dict(word.split("=") for word in shlex.split(" ".join(re.findall(r"^ENV (.*)", text, re.MULTILINE))))
+    shared, url = sandbox.root / "new/diag", f"http://127.0.0.1:{(port := free_port())}"
+    settings = {
+        "DiagnosticPort__ConnectionMode": "Listen",
+        "Storage__DefaultSharedPath": shared,
+        "Storage__DumpTempFolder": shared / "dumps/growing",
+        "Urls": url,
+        "Metrics__Endpoints": "http://127.0.0.1:0",
+    }
+    env |= private_settings(sandbox) | {f"DOTNETMONITOR_{key}": value for key, value in settings.items()}
+    monitor = sandbox.start(link, "collect", "--no-auth", env=env, wrapper=machine.in_container())
+    monitor.wait_until(lambda: is_listening(port))
+    ports = {"DOTNET_DiagnosticPorts": shared / "dotnet-monitor.sock"}
+    Apps(sandbox).start("idle", env=ports, wrapper=machine.in_container())
+    assert json.loads(fetch(f"{url}/process"))["pid"] == 1
+    assert fetch(f"{url}/dump?type=Mini")[:4] == b"\x7fELF"
+    assert fetch(f"{url}/") == fetch(f"{url}/openapi.json")
+    assert "AUTHENTICATION IS OFF" in json.loads(monitor.stderr)["Message"]
+    assert re.fullmatch(r"[-\d]{10}T[:\d]{8}\.\d{7}Z", json.loads(monitor.stdout.splitlines()[0])["Timestamp"])
 
 
 def test_the_units(sandbox, clrlens, work):

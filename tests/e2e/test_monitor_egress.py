@@ -64,7 +64,6 @@ def test_artifacts_wait_in_the_spool_for_their_stores_and_outlive_a_restart(sand
 
     monitor.process.signal(signal.SIGKILL)
     monitor.process.wait(None)
-    monitor.port.unlink()
     again = Monitor(
         sandbox,
         {
@@ -204,3 +203,48 @@ def test_parts_are_retried_failed_uploads_aborted_and_encryption_asked_for(sandb
     assert for_s3[0][2]["x-amz-server-side-encryption"] == "aws:kms"
     assert for_s3[0][2]["x-amz-server-side-encryption-aws-kms-key-id"] == "arn:key"
     assert for_azure[2]["x-ms-encryption-scope"] == "mine"
+
+
+class StallingStore(MoodyS3):
+    """It refuses each first attempt, at its end for Azure, and then never answers S3's second part."""
+
+    def answer(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        query = self.path.partition("?")[2]
+        self.server.seen.append(f"{self.command} {query}")
+        if "partNumber=2" in query:
+            self.rfile.read()
+            return
+        refuses = query in ("uploads=", "comp=blocklist") and self.server.seen.count(f"{self.command} {query}") == 1
+        text = b"<Result><UploadId>one</UploadId></Result>"
+        self.send_response(400 if refuses else 200)
+        self.send_header("ETag", "tag")
+        self.send_header("Content-Length", len(text))
+        self.end_headers()
+        self.wfile.write(text)
+
+    do_PUT = do_POST = do_DELETE = answer
+
+
+def test_uploads_share_no_blocks_and_a_stop_leaves_no_parts(sandbox):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), StallingStore) as server:
+        seen = server.seen = []
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        url, spool = f"http://127.0.0.1:{server.server_port}", sandbox.root / "spool"
+        s3 = {"Endpoint": url, "BucketName": "b", "AccessKeyId": "a", "SecretAccessKey": "s", "CopyBufferSize": 1}
+        azure = {"AccountUri": f"{url}/a", "ContainerName": "c", "AccountKey": "AAAA", "CopyBufferSize": 4 * MIB}
+        egress = {"S3Storage": {"s3": s3}, "AzureBlobStorage": {"azure": azure}, "Spool": {"DirectoryPath": str(spool)}}
+        monitor = Monitor(sandbox, {"Egress": egress})
+        app = monitor.start_app("idle")
+        order(monitor, app, "s3", "/dump", type="Mini")
+        monitor.process.wait_for("cannot send")
+        deliver(monitor, app, "azure", "/dump", type="Mini")
+        monitor.wait_until(lambda: "PUT partNumber=2&uploadId=one" in seen, "the part that stalls")
+        monitor.process.signal(signal.SIGTERM)
+        monitor.process.wait()
+        server.shutdown()
+
+    blocks = [step for step in seen if "blockid" in step]
+    assert len(set(blocks)) == len(blocks) >= 4
+    assert seen[-1] == "DELETE uploadId=one"
+    assert len(spooled(spool)) == 1 and "shutting down; it waits in the spool" in monitor.log

@@ -66,7 +66,7 @@ def test_cpu_heap_and_exceptions_each_fire_once_into_stores_that_are_down(sandbo
             "Thrower",
             part("ExceptionRate", GreaterThan=50),
             part("CollectExceptions", Egress="s3", ArtifactName="thrown"),
-            part("CollectExceptions", Egress="azure", ArtifactName="thrown"),
+            part("CollectExceptions", name="Second", Egress="azure", ArtifactName="thrown"),
         ),
     }
     egress = {"S3Storage": {"s3": s3.settings("rules")}, "AzureBlobStorage": {"azure": azure.settings("rules")}}
@@ -94,6 +94,10 @@ def test_cpu_heap_and_exceptions_each_fire_once_into_stores_that_are_down(sandbo
         (work / "heap.gcdump").write_bytes(azure.read("rules", "heap")[0])
         for store in (s3, azure):
             assert store.read("rules", "thrown")[0].count(b"Fixture.PlantedException: planted\n") == 20
+        headers = azure.read("rules", "thrown")[1]
+        keys = ("CollectionRuleName", "ActionListIndex", "ActionName", "ArtifactSource_RuntimeInstanceCookie")
+        metadata = [headers[f"x-ms-meta-DotnetMonitor_{key}"] for key in keys]
+        assert metadata == ["Spike", "1", "Second", thrower.uid.replace("-", "")]
     finally:
         for store in (s3, azure):
             store.stop()

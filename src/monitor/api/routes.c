@@ -57,6 +57,7 @@ const struct api_route monitor_routes[] = {
     {"DELETE", "/operations/{id}", "Cancels a capture, or stops it with 202.", serve_operation_end,
      PARAMETERS({"stop", "boolean", "End it early, and keep what it has."})},
     {"GET", "/openapi.json", "This document.", serve_openapi, 0, "object"},
+    {"GET", "/", "This document, where dotnet-monitor has its own.", serve_openapi, 0, "object"},
     {0},
 };
 // clang-format on

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "monitor/processes/scout.h"
+#include "net/folder.h"
 #include "target/ipc.h"
 #include "target/relay.h"
 
@@ -160,7 +161,7 @@ static struct error *open_port(struct roster *roster, const char *path)
 {
     AUTO_FREE char *copy = xstrdup(path);
     roster->port_folder = xstrdup(dirname(copy));
-    mkdir(roster->port_folder, 0777);
+    folder_make(roster->port_folder, 0777);
     int listener = -1;
     TRY(port_listen(path, &listener));
     roster->port_path = xstrdup(path);

@@ -77,7 +77,9 @@ static void on_collected(void *context, const char *location)
 static struct error *collect(struct step *step)
 {
     struct firing *firing = step->firing;
-    struct order order = {step->plan->order, firing->subject, step->plan->settings, firing->plan->name};
+    struct order order = {
+        step->plan->order, firing->subject, step->plan->settings, firing->plan->name, (size_t)(step - firing->steps),
+        step->plan->name};
     struct operation *operation = STEAL(step->operation);
     if (!operation)
         TRY(operation_create(firing->site, &order, &operation));

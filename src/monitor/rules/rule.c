@@ -122,7 +122,7 @@ static void stand_by(struct rule *rule)
         if (rule->standing[i] || action->kind != ACTION_COLLECT || action->order != ORDER_TRACE ||
             !setting_find(action->settings, "PreTriggerDuration"))
             continue;
-        struct order order = {ORDER_TRACE, rule->subject, action->settings, rule->plan->name};
+        struct order order = {ORDER_TRACE, rule->subject, action->settings, rule->plan->name, i, action->name};
         struct error *err = operation_create(rule->site, &order, &rule->standing[i]);
         if (err)
             journal_fail(&rule->site->journal, LOG_ERROR, err, "rule %s cannot record ahead", rule->plan->name);

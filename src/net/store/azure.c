@@ -136,15 +136,27 @@ static struct error *take_block(struct transfer *transfer, const struct http_res
     return commit(transfer, &request);
 }
 
+// All who write to one name share its uncommitted blocks. With the same ids, two would commit a blend of both files.
+static void put_block_id(struct buffer *out, const struct transfer *transfer)
+{
+    uint64_t id = (uint64_t)transfer->block_mark << 16 | transfer->parts;
+    uint8_t bytes[6];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)(id >> 8 * i);
+    base64_put(out, bytes, sizeof bytes, BASE64_PLAIN);
+}
+
 static struct error *put_block(struct transfer *transfer)
 {
     struct store_request request = {"PUT", .offset = transfer->offset,
                                     .size = transfer_part_size(transfer, MAX_BLOCKS)};
     transfer->offset += request.size;
-    // Ids are base64 of one length, which eight digits are.
-    fields_add(&request.query, "blockid", "%08u", ++transfer->parts);
+    transfer->parts++;
+    SCOPED(buffer) struct buffer id = {0};
+    put_block_id(&id, transfer);
+    fields_add(&request.query, "blockid", "%s", buffer_text(&id));
     fields_add(&request.query, "comp", "block");
-    buffer_printf(&transfer->part_list, "<Latest>%08u</Latest>", transfer->parts);
+    buffer_printf(&transfer->part_list, "<Latest>%s</Latest>", buffer_text(&id));
     return transfer_send(transfer, &request, take_block);
 }
 
@@ -152,6 +164,7 @@ static struct error *put_block(struct transfer *transfer)
 static struct error *begin_put(struct transfer *transfer)
 {
     transfer->offset = transfer->parts = transfer->part_list.size = 0;
+    crypto_random(&transfer->block_mark, sizeof transfer->block_mark);
     if (transfer->size > transfer->store->part_bytes)
         return put_block(transfer);
     struct store_request request = {"PUT", .size = transfer->size};

@@ -127,6 +127,14 @@ void transfer_continue(struct transfer *transfer, transfer_step *step)
     watch_schedule(transfer->turn, 0);
 }
 
+void transfer_give_up(struct transfer *transfer, struct error *reason)
+{
+    if (transfer->has_ended || transfer->is_cleaning_up)
+        error_destroy(reason);
+    else
+        take_outcome(transfer, reason);
+}
+
 void transfer_destroy(struct transfer *transfer)
 {
     if (!transfer)

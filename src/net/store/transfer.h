@@ -58,6 +58,7 @@ struct transfer {
     unsigned parts;
     struct buffer part_list; // the body of the request that joins them
     char *upload_id;         // S3's
+    uint32_t block_mark;     // Azure's
     int stored_fd;           // a folder's side
     char *temporary;
 };

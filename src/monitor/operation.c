@@ -147,6 +147,13 @@ static void begin_reply(struct operation *operation)
     http_stream_begin(request, 200, operation->content_type);
 }
 
+static void tell_of_start(struct operation *operation)
+{
+    void (*started)(void *context) = STEAL(operation->observer.started);
+    if (started)
+        started(operation->observer.context);
+}
+
 static void on_started(void *context)
 {
     struct operation *operation = context;
@@ -159,8 +166,9 @@ static void on_started(void *context)
         operation->status.state = OPERATION_RUNNING;
     if (order_types[operation->status.kind].is_live)
         begin_reply(operation);
-    if (operation->observer.started)
-        operation->observer.started(operation->observer.context);
+    // A process answers nobody while it is dumped, so what comes next waits for the dump's first bytes.
+    if (operation->status.kind != ORDER_DUMP || operation->subject->is_held)
+        tell_of_start(operation);
 }
 
 static void on_line(void *context, const char *text)
@@ -184,6 +192,8 @@ static void on_output(void *context, const void *data, size_t size)
 {
     struct operation *operation = context;
     operation->bytes += size;
+    if (operation->status.kind == ORDER_DUMP)
+        tell_of_start(operation);
     begin_reply(operation);
     int errnum = operation->draft < 0 ? 0 : file_write_all(operation->draft, data, size);
     if (errnum)

@@ -48,6 +48,17 @@ static struct error *cannot_reach(const struct candidate *candidate, struct erro
     return error_wrap(cause, "cannot reach process %d (%s)", candidate_pid(candidate), name ? name : "unknown");
 }
 
+// The runtime's createdump stops a process only while it writes, and it may just have let go.
+static bool is_stopped_for_a_dump(const struct process *process)
+{
+    if (process->stat.state != 't')
+        return false;
+    SCOPED(buffer) struct buffer text = {0};
+    pid_t pid = (pid_t)procfs_number(process_read(process, "status", &text), "TracerPid:");
+    SCOPED(process) struct process tracer = {0};
+    return !pid || !process_init(&tracer, pid) || process_is_named(&tracer, "createdump");
+}
+
 struct error *choose_by_pid(pid_t pid, struct candidate *out)
 {
     *out = (struct candidate){.endpoint = ENDPOINT_NONE};
@@ -56,7 +67,7 @@ struct error *choose_by_pid(pid_t pid, struct candidate *out)
     struct error *err = sockets_find(&out->process, &out->endpoint);
     if (err)
         return choose_foreign(pid, cannot_reach(out, err), out);
-    return cannot_reach(out, survey_check_running(&out->process));
+    return is_stopped_for_a_dump(&out->process) ? NULL : cannot_reach(out, survey_check_running(&out->process));
 }
 
 static bool matches(const struct candidate *candidate, const char *name)

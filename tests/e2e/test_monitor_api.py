@@ -127,6 +127,17 @@ def test_dump(monitor, orders, oracle, work):
     assert len(monitor.get("/dump", type="mini").body) < len(reply.body)
 
 
+def test_a_capture_waits_for_a_dump_under_way(monitor, orders):
+    def is_dumped():
+        return "(tracing stop)" in Path(f"/proc/{orders.pid}/status").read_text()
+
+    with ThreadPoolExecutor() as pool:
+        dump = pool.submit(monitor.get, "/dump", type="Mini")
+        wait_until(lambda: is_dumped() or dump.done(), "the dump", pause=0.005)
+        assert "Program.Main" in monitor.get(f"/stacks?uid={orders.uid.replace('-', '')}").text
+        assert dump.result().body[:4] == b"\x7fELF"
+
+
 def test_gcdump_to_a_client_and_to_a_folder(monitor, orders, microsoft, work):
     reply = monitor.get("/gcdump")
     assert re.search(rf"\d{{8}}_\d{{6}}_\d{{3}}_{orders.pid}\.gcdump", reply.headers["Content-Disposition"])

@@ -216,6 +216,7 @@ def test_every_collection_and_the_seconds_before_the_trigger(sandbox, oracle, wo
         part("CollectReport", View="gc", ArtifactName="report", **brief),
         part("RunDoctor", wait=True, ArtifactName="doctor", Duration="00:00:02"),
         part("CollectDump", Type="Mini"),
+        part("CollectStacks", ArtifactName="after the dump"),
     ]
     monitor = Monitor(sandbox, with_rules({"All": rule("Fixture", part("ExceptionRate", GreaterThan=0), *actions)}))
     app = monitor.start_app("incident", rate=1)
@@ -234,6 +235,7 @@ def test_every_collection_and_the_seconds_before_the_trigger(sandbox, oracle, wo
     assert '"name":"cpu-usage"' in files.pop("metrics").read_text()
     assert files.pop("logs").read_text() == ""
     assert [json.loads(files.pop(name).read_text())["view"] for name in ("report", "doctor")] == ["gc", "doctor"]
+    assert "Main" in files.pop("after_the_dump").read_text()
     ((name, dump),) = files.items()
     assert (name[:5], dump.read_bytes()[:4]) == ("core_", b"\x7fELF")
     wait_until(lambda: not monitor.workers() and not list(sandbox.tmp.glob("*.nettrace*")), "the ring to go")

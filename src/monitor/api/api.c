@@ -42,13 +42,24 @@ const char *api_query(const struct api_call *call, const char *name)
     return value && *value ? value : NULL;
 }
 
+// An artifact's metadata has it without dashes.
+static bool is_same_uid(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "-");
+        b += strspn(b, "-");
+        if (!*a || strncasecmp(a, b, 1) != 0)
+            return !*a && !*b;
+    }
+}
+
 bool api_query_matches(const struct api_call *call, pid_t pid, const char *uid, const char *name, const char *app)
 {
     const char *wanted_pid = api_query(call, "pid"), *wanted_uid = api_query(call, "uid");
     const char *wanted_name = api_query(call, "name");
     int64_t number;
     return (!wanted_pid || (value_parse_integer(wanted_pid, &number) && number == pid)) &&
-           (!wanted_uid || text_same(wanted_uid, uid)) &&
+           (!wanted_uid || is_same_uid(wanted_uid, uid)) &&
            (!wanted_name || text_same(wanted_name, name) || text_same(wanted_name, app));
 }
 

@@ -2,10 +2,11 @@
 
 import http.client
 import json
+import os
 import re
 import signal
 import struct
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import jsonschema
@@ -127,14 +128,22 @@ def test_dump(monitor, orders, oracle, work):
     assert len(monitor.get("/dump", type="mini").body) < len(reply.body)
 
 
+@pytest.mark.long
 def test_a_capture_waits_for_a_dump_under_way(monitor, orders):
-    def is_dumped():
-        return "(tracing stop)" in Path(f"/proc/{orders.pid}/status").read_text()
+    def writer():
+        status = Path(f"/proc/{orders.pid}/status").read_text()
+        return "(tracing stop)" in status and int(re.search(r"TracerPid:\s*(\d+)", status)[1])
 
     with ThreadPoolExecutor() as pool:
-        dump = pool.submit(monitor.get, "/dump", type="Mini")
-        wait_until(lambda: is_dumped() or dump.done(), "the dump", pause=0.005)
-        assert "Program.Main" in monitor.get(f"/stacks?uid={orders.uid.replace('-', '')}").text
+        dump = pool.submit(monitor.get, "/dump")
+        pid = wait_until(writer, "the app's createdump", pause=0.002)
+        os.kill(pid, signal.SIGSTOP)  # as if the dump were large
+        try:
+            stacks = pool.submit(monitor.get, f"/stacks?uid={orders.uid.replace('-', '')}")
+            assert not wait([stacks], timeout=0.5).done, stacks.result()
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert "Program.Main" in stacks.result().text
         assert dump.result().body[:4] == b"\x7fELF"
 
 

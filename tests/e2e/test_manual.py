@@ -30,7 +30,9 @@ def test_a_reference_is_up_to_date(today, page):
 
 
 def test_nothing_that_was_released_has_gone(today):
-    released, present = (set((top / "tests/data/surface.txt").read_text().splitlines()) for top in (machine.ROOT, today))
+    released, present = (
+        set((top / "tests/data/surface.txt").read_text().splitlines()) for top in (machine.ROOT, today)
+    )
     assert {line.split()[0] for line in released} >= {"clrlens", "json", "route", "reads", "stored"}
     assert sorted(released - present) == []
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/dump_args.h"
 #include "cli/interrupts.h"
 #include "cli/line_editor.h"
 #include "sos/shell.h"
@@ -18,8 +19,7 @@ struct analyze_args {
 
 static const struct option_spec options[] = {
     {"command", 'c', OPTION_LIST, FIELD(commands), "COMMAND", "run this first; may be given several times"},
-    {"sysroot", 0, OPTION_TEXT, FIELD(clr.sysroot), "DIR", "the files of the machine or image that the dump is from"},
-    {"dac", 0, OPTION_TEXT, FIELD(clr.dac), "PATH", "the runtime's libmscordaccore.so, or its folder"},
+    DUMP_OPTIONS(struct analyze_args, clr),
     {"markers", 0, OPTION_FLAG, FIELD(marks_ends), NULL,
      "end each answer to standard input with <END_COMMAND_OUTPUT> or <END_COMMAND_ERROR>, as dotnet-dump does"},
     {0},

@@ -3,18 +3,21 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/dump_args.h"
 #include "cli/gcdump_console.h"
 #include "jobs/heap_file.h"
 
 struct convert_args {
     const char *output;
     bool verbose;
+    struct clr_options dump;
 };
 
 static const struct option_spec options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(struct convert_args, output), "FILE",
      "where to write, or - for standard output (the input's name, with .gcdump)"},
     {"verbose", 'v', OPTION_FLAG, offsetof(struct convert_args, verbose), NULL, "tell what the snapshot holds"},
+    DUMP_OPTIONS(struct convert_args, dump),
     {0},
 };
 
@@ -41,7 +44,7 @@ static struct error *run(void *arguments, struct invocation *call)
     AUTO(output) struct output *output = NULL;
     AUTO(heap_graph) struct heap_graph *graph = NULL;
     TRY(heap_file_create(path, &output));
-    TRY(heap_file_load(input, &graph));
+    TRY(heap_file_load(input, &args->dump, &graph));
     if (graph->origin.stored_nodes)
         return error_hint(error_create(ERROR_INPUT, "%s is a .gcdump already", input), "`clrlens report` reads it");
     TRY(heap_file_write(graph, output));
@@ -53,7 +56,7 @@ static struct error *run(void *arguments, struct invocation *call)
 
 const struct command gcdump_convert_command = {
     .name = "convert",
-    .summary = "make a snapshot of the heap walk in a trace",
+    .summary = "make a snapshot of the heap walk in a trace, or of a dump",
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,

@@ -1,5 +1,6 @@
 #include "analysis/heap/histogram.h"
 #include "cli/commands.h"
+#include "cli/dump_args.h"
 #include "cli/gcdump_console.h"
 #include "cli/report.h"
 #include "cli/target_options.h"
@@ -7,6 +8,7 @@
 #include "render/compat/heap_stat.h"
 
 struct report_args {
+    struct clr_options dump;
     struct target_args target;
     struct heap_snapshot_options snapshot;
     struct show_args show;
@@ -19,6 +21,7 @@ static const char *const report_types[] = {"heapstat", NULL};
 
 static const struct option_spec options[] = {
     {"report-type", 't', OPTION_CHOICE, FIELD(type), NULL, "types by bytes: the only one", .choices = report_types},
+    DUMP_OPTIONS(struct report_args, dump),
     {0},
 };
 
@@ -40,8 +43,9 @@ static struct error *get_graph(const struct report_args *args, const struct invo
                           "write `%s FILE`, or `%s -p PID`", call->name, call->name);
     if (!has_process) {
         TRY(report_check_output(call->operands.items[0], &args->show));
-        return heap_file_load(call->operands.items[0], out);
+        return heap_file_load(call->operands.items[0], &args->dump, out);
     }
+    TRY(heap_file_refuse_dump_options(&args->dump, "a process"));
     SCOPED(series_console) struct series_console console = {0};
     TRY(series_console_init(&console, &spec));
     return gcdump_console_take(&console, &args->snapshot, out);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/dump_args.h"
 #include "cli/report.h"
 #include "cli/view_args.h"
 
@@ -17,6 +18,7 @@ static const struct option_spec options[] = {
     {"raw-names", 0, OPTION_FLAG, offsetof(struct query_args, view.raw_names), NULL,
      "spell methods as the runtime does, not as C# does"},
     {"redact", 0, OPTION_FLAG, offsetof(struct query_args, view.redact), NULL, REDACT_HELP},
+    DUMP_OPTIONS(struct query_args, view),
     {0},
 };
 

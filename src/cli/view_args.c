@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/dump_args.h"
 
 #define AT(member) offsetof(struct view_args, member)
 
@@ -56,9 +57,7 @@ const struct option_spec view_heap_options[] = {
 };
 
 const struct option_spec view_dump_options[] = {
-    {"sysroot", 0, OPTION_TEXT, AT(options.sysroot), "DIR",
-     "the unpacked image or bundle of the machine where the dump was taken; its runtime library is run"},
-    {"dac", 0, OPTION_TEXT, AT(options.dac), "PATH", "the runtime's libmscordaccore.so, or its folder; it is run"},
+    DUMP_OPTIONS(struct view_args, options),
     {0},
 };
 

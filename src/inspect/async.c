@@ -2,11 +2,11 @@
 // is to run when a task finishes is its continuation, which leads to the box of whoever awaits it.
 #include "base/text.h"
 #include "inspect/names.h"
+#include "inspect/state.h"
 #include "inspect/walk.h"
 
 #define TASK_TYPE "System.Threading.Tasks.Task"
 #define BOX_TYPE "System.Runtime.CompilerServices.AsyncTaskMethodBuilder<"
-#define TASK_COMPLETED 0x1600000U // with a result, faulted or cancelled
 
 enum { WRAPPER_LIMIT = 8, STEP_LIMIT = 1 << 24 };
 
@@ -20,10 +20,12 @@ struct task_node {
 struct task_graph {
     struct clr *clr;
     struct process_state *state;
+    struct async_extras extras;
     ARRAY(struct task_node) nodes;
     ARRAY(size_t) awaiters;
     struct map places; // address -> index + 1
     struct map boxes;  // method table -> 1 + whether it is a box's
+    struct map tasks;  // likewise
 };
 
 static void task_graph_deinit(struct task_graph *graph)
@@ -32,6 +34,7 @@ static void task_graph_deinit(struct task_graph *graph)
     array_deinit(&graph->awaiters);
     map_deinit(&graph->places);
     map_deinit(&graph->boxes);
+    map_deinit(&graph->tasks);
 }
 
 static const char *keep(struct process_state *state, const char *text)
@@ -45,6 +48,14 @@ static bool is_box(struct task_graph *graph, const struct clr_type *type)
     if (!*known)
         *known = 1 + (!type->is_array && text_starts_with(type->name, BOX_TYPE) &&
                       strstr(type->name, "AsyncStateMachineBox<") && clr_find_field(graph->clr, type, "StateMachine"));
+    return *known > 1;
+}
+
+static bool is_task(struct task_graph *graph, const struct clr_type *type)
+{
+    uint64_t *known = map_at(&graph->tasks, type->method_table);
+    if (!*known)
+        *known = 1 + clr_type_is(graph->clr, type, TASK_TYPE);
     return *known > 1;
 }
 
@@ -104,16 +115,18 @@ static void describe_machine(struct task_graph *graph, const struct clr_object *
     step->method = method_table_get(
         methods, method_table_add(methods, name_split_method(buffer_text(&raw), machine.type->module_path, &scratch)));
     step->type = keep(graph->state, machine.type->name);
+    if (step->task_flags & TASK_COMPLETED)
+        return; // the runtime has cleared the state machine
     step->state = (int32_t)clr_read_value(clr, data + state->offset, ELEMENT_I4);
     describe_await(graph, machine.type, data, step);
 }
 
-// The index + 1 of a task's node, or 0 if it has finished.
+// The index + 1 of a task's node, or 0 if it is left out for having finished.
 static size_t add_task(struct task_graph *graph, const struct clr_object *task)
 {
     size_t place = map_get(&graph->places, task->address);
     uint32_t flags = place ? 0 : (uint32_t)clr_field_value(graph->clr, task->address, "m_stateFlags");
-    if (place || flags & TASK_COMPLETED)
+    if (place || (flags & TASK_COMPLETED && !graph->extras.completed))
         return place;
     struct async_step step = {task->address,    task->type->method_table, keep(graph->state, task->type->name),
                               PLAIN_METHOD(""), .task_flags = flags,      .awaiter = "",
@@ -124,10 +137,11 @@ static size_t add_task(struct task_graph *graph, const struct clr_object *task)
     return *map_at(&graph->places, task->address) = graph->nodes.count;
 }
 
-static bool add_if_box(void *context, const struct clr_object *object)
+static bool add_if_wanted(void *context, const struct clr_object *object)
 {
-    if (is_box(context, object->type))
-        add_task(context, object);
+    struct task_graph *graph = context;
+    if (graph->extras.plain_tasks ? is_task(graph, object->type) : is_box(graph, object->type))
+        add_task(graph, object);
     return true;
 }
 
@@ -140,7 +154,7 @@ static void add_awaiters(struct task_graph *graph, uint64_t continuation, int de
     struct clr_object object, items;
     if (depth > WRAPPER_LIMIT || !clr_object_at(clr, continuation, &object))
         return;
-    if (clr_type_is(clr, object.type, TASK_TYPE)) {
+    if (is_task(graph, object.type)) {
         size_t place = add_task(graph, &object);
         if (place) {
             *array_push(&graph->awaiters) = place - 1;
@@ -184,10 +198,10 @@ static size_t add_chain(struct task_graph *graph, size_t first)
     return steps.count;
 }
 
-struct error *clr_read_async(struct clr *clr, struct process_state *state)
+struct error *clr_read_async(struct clr *clr, struct async_extras extras, struct process_state *state)
 {
-    SCOPED(task_graph) struct task_graph graph = {clr, state};
-    TRY(clr_walk(clr, NULL, add_if_box, &graph));
+    SCOPED(task_graph) struct task_graph graph = {clr, state, extras};
+    TRY(clr_walk(clr, NULL, add_if_wanted, &graph));
     for (size_t i = 0; i < graph.nodes.count; i++) {
         size_t first = graph.awaiters.count;
         add_awaiters(&graph, clr_field_value(clr, graph.nodes.items[i].step.address, "m_continuationObject"), 0);

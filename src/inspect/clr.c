@@ -3,8 +3,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "inspect/dump_space.h"
 #include "inspect/internal.h"
+#include "inspect/live_space.h"
 
 struct clr *clr_create(void)
 {
@@ -76,6 +78,8 @@ static const char *name_app(struct clr *clr)
 {
     clr_know_modules(clr);
     const char *name = clr->known.module_list.count > 1 ? text_basename(clr->known.module_list.items[1]->path) : "";
+    if (!*name && *clr->identity.dac_build_id.hex)
+        name = text_basename(clr->identity.path); // the assemblies in a single-file app have no paths
     return arena_copy(&clr->arena, name, strlen(name) - (text_has_extension(name, ".dll") ? 4 : 0));
 }
 
@@ -165,15 +169,38 @@ static bool replace_helper(struct clr *clr)
     return true;
 }
 
-bool clr_get_over_crash(struct clr *clr)
+static bool start_again(struct clr *clr)
 {
     enum { CRASH_LIMIT = 16 };
-    if (!dac_has_crashed(clr->dac) || clr->known.crashes++ >= CRASH_LIMIT || !replace_helper(clr))
+    if (clr->known.crashes++ >= CRASH_LIMIT || !replace_helper(clr))
         return false;
     struct map_slot slot;
     for (size_t position = 0; map_next(&clr->known.modules, &position, &slot);)
         ((struct runtime_module *)pointer_in(&clr->known.modules, slot.key))->has_asked = false;
     return true;
+}
+
+bool clr_get_over_crash(struct clr *clr)
+{
+    return dac_has_crashed(clr->dac) && start_again(clr);
+}
+
+// Pages that were read from a running process at different moments need not fit together. If it has loaded a type in
+// between, the library may go round its hash table of types for ever.
+bool clr_look_up(struct clr *clr, unsigned slot, uint64_t key, void *out, size_t size)
+{
+    if (!clr->facts.is_live || clr->is_paused || dac_failure(clr->dac))
+        return dac_get_of(clr->dac, slot, key, out, size);
+    for (;;) {
+        dac_set_deadline(clr->dac, clock_monotonic_ns() + NS_PER_SECOND);
+        bool is_found = dac_get_of(clr->dac, slot, key, out, size);
+        dac_set_deadline(clr->dac, 0);
+        if (!dac_failure(clr->dac))
+            return is_found;
+        live_space_resume(clr->space);
+        if (!start_again(clr))
+            return false;
+    }
 }
 
 struct error *clr_check(struct clr *clr)

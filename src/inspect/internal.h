@@ -102,6 +102,8 @@ void clr_forget(struct clr *clr);
 // For a caller that has seen the helper crash in one call, and can do without its answer: starts another, and keeps
 // what is known. Objects in the old helper are gone. False if it has not crashed, or does so too often.
 bool clr_get_over_crash(struct clr *clr);
+// dac_get_of, for a call that searches the runtime's types. It may start another helper likewise.
+bool clr_look_up(struct clr *clr, unsigned slot, uint64_t key, void *out, size_t size);
 // Does nothing if there is one with this code already.
 void clr_notice(struct clr *clr, const char *code, const char *format, ...) PRINTF(3, 4);
 
@@ -116,14 +118,13 @@ void clr_note_missing_name(struct clr *clr);
 // threads.c
 void clr_know_threads(struct clr *clr);
 void clr_read_threads(struct clr *clr, struct process_state *state);
-struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc); // zeroed if that is none
+struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc); // zeroed if none, or dynamic
 // Fills in the names of a frame from its `method_desc`.
 void clr_name_frame(struct clr *clr, struct stack_frame *frame, struct process_state *state);
 
-// locks.c, async.c, pool.c
+// locks.c, pool.c
 void clr_know_sync_blocks(struct clr *clr);
 struct error *clr_read_locks(struct clr *clr, bool with_thin, struct process_state *state);
-struct error *clr_read_async(struct clr *clr, struct process_state *state);
 void clr_read_pool(struct clr *clr, struct process_state *state);
 
 // statics.c

@@ -130,7 +130,8 @@ static void note_thread_names(struct clr *clr, const struct pause *pause)
     array_each (thread, &pause->threads) {
         AUTO_FREE char *file = xasprintf("task/%d/comm", thread->id);
         if (process_read(&clr->process, file, &text))
-            *map_at(&clr->thread_names, thread->inside.id) = (uintptr_t)arena_strdup(&clr->arena, text_trim(text.data));
+            *map_at(&clr->thread_names, thread->inside.id) =
+                (uintptr_t)arena_copy(&clr->arena, text.data, strcspn(buffer_text(&text), "\n"));
     }
     if (pause->late_count)
         clr_notice(clr, "threads-not-stopped",
@@ -148,6 +149,7 @@ static struct error *try_pause(struct attempt *attempt)
     clr->is_paused = true;
     struct error *err = pause_run(&clr->process, &attempt->pause, take, attempt);
     clr->is_paused = false;
+    live_space_resume(clr->space);
     dac_set_deadline(clr->dac, 0);
     clr->facts.pause_ns += attempt->pause.duration_ns;
     return err;

@@ -24,6 +24,8 @@ struct live_space {
 
     struct map pages; // address -> the copy's
     struct arena page_copies;
+    bool has_resumed;
+    ARRAY(uint64_t) late_pages; // that were read since then
 
     ARRAY(struct core_range) ranges; // in the reserve, by address
     uint8_t *reserve;
@@ -51,8 +53,11 @@ static void keep_pages(struct live_space *live, uint64_t start, uint64_t end)
         size += SPACE_PAGE;
     size = fetch(live, start, copy, size);
     uint8_t *kept = size ? arena_copy(&live->page_copies, copy, size) : NULL;
-    for (size_t at = 0; at + SPACE_PAGE <= size; at += SPACE_PAGE)
+    for (size_t at = 0; at + SPACE_PAGE <= size; at += SPACE_PAGE) {
         *map_at(&live->pages, start + at) = (uintptr_t)(kept + at);
+        if (live->has_resumed)
+            *array_push(&live->late_pages) = start + at;
+    }
 }
 
 static const uint8_t *view(struct space *space, uint64_t address, size_t wanted, size_t *out_size)
@@ -79,7 +84,17 @@ void live_space_forget(struct space *space)
     map_clear(&live->pages);
     arena_deinit(&live->page_copies);
     live->page_copies = (struct arena){0};
-    live->ranges.count = live->reserve_used = 0;
+    live->ranges.count = live->reserve_used = live->late_pages.count = 0;
+    live->has_resumed = false;
+}
+
+void live_space_resume(struct space *space)
+{
+    struct live_space *live = (struct live_space *)space;
+    array_each (page, &live->late_pages)
+        map_remove(&live->pages, *page);
+    live->late_pages.count = 0;
+    live->has_resumed = true;
 }
 
 bool live_space_reserve(struct space *space, size_t size)
@@ -137,6 +152,7 @@ static void destroy(struct space *space)
     live_space_reserve(space, 0);
     array_deinit(&live->extents);
     array_deinit(&live->ranges);
+    array_deinit(&live->late_pages);
     map_deinit(&live->pages);
     arena_deinit(&live->page_copies);
     free(live);

@@ -10,6 +10,9 @@ struct error *live_space_open(const struct process *process, struct space **out)
 // Forgets all that was kept.
 void live_space_forget(struct space *space);
 
+// The process runs again: what has been read so far stays as it is. Each further call has the rest read anew.
+void live_space_resume(struct space *space);
+
 // Sets memory aside for live_space_keep and touches it, so that no pause has to. False if there is not that much.
 bool live_space_reserve(struct space *space, size_t size);
 size_t live_space_reserved(const struct space *space);

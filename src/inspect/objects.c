@@ -95,29 +95,41 @@ static inline bool match_reference(void *context, uint64_t offset)
     return false;
 }
 
+void clr_put_slot_name(struct clr *clr, const struct clr_object *object, uint64_t offset, struct buffer *out)
+{
+    struct clr_array array;
+    if (!clr_array_of(clr, object, &array)) {
+        put_fields_at(clr, object->type, offset - OBJECT_DATA, true, out);
+        return;
+    }
+    if (!clr->known.has_statics && text_equal(object->type->name, "System.Object[]"))
+        clr_know_statics(clr);
+    const char *field = pointer_in(&clr->known.static_names, object->address + offset);
+    uint64_t place = object->address + offset - array.data;
+    if (field)
+        buffer_printf(out, "static %s", field);
+    else
+        buffer_printf(out, "[%" PRIu64 "]", place / object->type->component_size);
+    if (array.element == ELEMENT_STRUCT)
+        put_fields_at(clr, clr_type_at(clr, array.element_type), place % object->type->component_size, false, out);
+}
+
 bool clr_put_reference_name(struct clr *clr, uint64_t from, uint64_t to, struct buffer *out)
 {
     struct clr_object object;
-    struct clr_array array;
     struct reference_search search = {{clr}, from, to};
     const struct shape *shape = clr_object_at(clr, from, &object) ? shape_at(clr, object.type->method_table) : NULL;
     if (shape)
         shape_each_reference(shape, object.size, match_reference, &search);
-    if (!shape || !search.offset)
-        return false;
-    if (!clr_array_of(clr, &object, &array)) {
-        put_fields_at(clr, object.type, search.offset - OBJECT_DATA, true, out);
-        return true;
-    }
-    if (!clr->known.has_statics && text_equal(object.type->name, "System.Object[]"))
-        clr_know_statics(clr);
-    const char *field = pointer_in(&clr->known.static_names, from + search.offset);
-    uint64_t offset = from + search.offset - array.data;
-    if (field)
-        buffer_printf(out, "static %s", field);
-    else
-        buffer_printf(out, "[%" PRIu64 "]", offset / object.type->component_size);
-    if (array.element == ELEMENT_STRUCT)
-        put_fields_at(clr, clr_type_at(clr, array.element_type), offset % object.type->component_size, false, out);
-    return true;
+    if (search.offset)
+        clr_put_slot_name(clr, &object, search.offset, out);
+    return search.offset;
+}
+
+void clr_each_slot(struct clr *clr, const struct clr_object *object, bool (*visit)(void *context, uint64_t offset),
+                   void *context)
+{
+    const struct shape *shape = shape_at(clr, object->type->method_table);
+    if (shape)
+        shape_each_reference(shape, object->size, visit, context);
 }

@@ -34,3 +34,10 @@ bool clr_array_of(struct clr *clr, const struct clr_object *object, struct clr_a
 // Appends what in `from` refers to `to`: `_items`, `[3]`, `[3].value`, `_state.Task`; or `static Shop.Cache.Entries`
 // where `from` is the runtime's array of statics. False, with nothing appended, if no field does: a dependent handle.
 bool clr_put_reference_name(struct clr *clr, uint64_t from, uint64_t to, struct buffer *out);
+
+// The same for the reference that lies `offset` bytes into an object.
+void clr_put_slot_name(struct clr *clr, const struct clr_object *object, uint64_t offset, struct buffer *out);
+
+// Calls `visit` with the offset of each reference in an object, null ones too, until it returns false.
+void clr_each_slot(struct clr *clr, const struct clr_object *object, bool (*visit)(void *context, uint64_t offset),
+                   void *context);

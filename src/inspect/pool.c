@@ -1,4 +1,5 @@
 // The thread pool: managed from .NET 6 on, and native before. Its queues have always been managed.
+#include "inspect/state.h"
 #include "inspect/walk.h"
 
 enum { SEGMENT_LIMIT = 1 << 16 };
@@ -9,49 +10,61 @@ static uint64_t static_value(struct clr *clr, const char *type, const char *name
     return field ? clr_read_value(clr, clr_static_address(clr, field, 0), field->element) : 0;
 }
 
-// The elements of an array whose first word is not 0.
-static int64_t count_filled(struct clr *clr, uint64_t address)
+struct work_search {
+    struct clr *clr;
+    void (*visit)(void *context, const char *queue, uint64_t item);
+    void *context;
+};
+
+// An element begins with its item.
+static void visit_slots(const struct work_search *search, const char *name, uint64_t address)
 {
     struct clr_object array;
-    int64_t count = 0;
-    uint64_t word;
-    if (clr_object_at(clr, address, &array))
-        for (uint64_t i = 0; i < array.length &&
-                             clr_read(clr, address + ARRAY_DATA + i * array.type->component_size, &word, sizeof word);
-             i++)
-            count += word != 0;
-    return count;
+    uint64_t item;
+    if (!clr_object_at(search->clr, address, &array))
+        return;
+    for (uint64_t i = 0;
+         i < array.length &&
+         clr_read(search->clr, address + ARRAY_DATA + i * array.type->component_size, &item, sizeof item);
+         i++)
+        if (item)
+            search->visit(search->context, name, item);
 }
 
-// Of a ConcurrentQueue or of a worker's own. Both clear an item's slot when they hand it out.
-static int64_t count_queued(struct clr *clr, uint64_t queue)
+// A ConcurrentQueue or a worker's own. Both clear an item's slot when they hand it out.
+static void visit_queue(const struct work_search *search, const char *name, uint64_t queue)
 {
-    int64_t count = count_filled(clr, clr_field_value(clr, queue, "m_array"));
+    struct clr *clr = search->clr;
+    visit_slots(search, name, clr_field_value(clr, queue, "m_array"));
     uint64_t segment = clr_field_value(clr, queue, "_head");
     for (int i = 0; segment && i < SEGMENT_LIMIT; i++, segment = clr_field_value(clr, segment, "_nextSegment"))
-        count += count_filled(clr, clr_field_value(clr, segment, "_slots"));
-    return count;
+        visit_slots(search, name, clr_field_value(clr, segment, "_slots"));
 }
 
-static int64_t count_queued_in_all(struct clr *clr, uint64_t address)
+static void visit_queues(const struct work_search *search, const char *name, uint64_t address)
 {
     struct clr_object queues;
-    int64_t count = 0;
-    if (clr_object_at(clr, address, &queues))
+    if (clr_object_at(search->clr, address, &queues))
         for (uint64_t i = 0; i < queues.length && i < SEGMENT_LIMIT; i++)
-            count += count_queued(clr, clr_read_word(clr, address + ARRAY_DATA + 8 * i));
-    return count;
+            visit_queue(search, name, clr_read_word(search->clr, address + ARRAY_DATA + 8 * i));
 }
 
-static int64_t count_work(struct clr *clr)
+void clr_each_work_item(struct clr *clr, void (*visit)(void *context, const char *queue, uint64_t item), void *context)
 {
     static const char locals[] = "System.Threading.ThreadPoolWorkQueue+WorkStealingQueueList";
+    const struct work_search search = {clr, visit, context};
     uint64_t work = static_value(clr, "System.Threading.ThreadPool", "s_workQueue") |
                     static_value(clr, "System.Threading.ThreadPoolGlobals", "workQueue");
-    return count_queued(clr, clr_field_value(clr, work, "workItems")) +
-           count_queued(clr, clr_field_value(clr, work, "highPriorityWorkItems")) +
-           count_queued_in_all(clr, clr_field_value(clr, work, "_assignableWorkItemQueues")) +
-           count_queued_in_all(clr, static_value(clr, locals, "_queues") | static_value(clr, locals, "s_queues"));
+    visit_queue(&search, "Global high-pri", clr_field_value(clr, work, "highPriorityWorkItems"));
+    visit_queue(&search, "Global", clr_field_value(clr, work, "workItems"));
+    visit_queues(&search, "Global", clr_field_value(clr, work, "_assignableWorkItemQueues"));
+    visit_queues(&search, "Local", static_value(clr, locals, "_queues") | static_value(clr, locals, "s_queues"));
+}
+
+static void count_item(void *count, const char *queue, uint64_t item)
+{
+    (void)queue, (void)item;
+    ++*(int64_t *)count;
 }
 
 // Its counts are 16 bits each: first the threads that are working, then all.
@@ -94,6 +107,8 @@ void clr_read_pool(struct clr *clr, struct process_state *state)
                                           native.retired,
                                           native.min_workers,
                                           native.max_workers};
-    if (state->pool.exists)
-        state->pool.queued = count_work(clr);
+    if (!state->pool.exists)
+        return;
+    state->pool.queued = 0;
+    clr_each_work_item(clr, count_item, &state->pool.queued);
 }

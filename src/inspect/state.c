@@ -42,7 +42,7 @@ static struct error *read_part(struct clr *clr, enum state_part part, struct pro
     case STATE_THIN_LOCKS:
         return clr_read_locks(clr, part == STATE_THIN_LOCKS, state);
     case STATE_ASYNC:
-        return clr_read_async(clr, state);
+        return clr_read_async(clr, (struct async_extras){0}, state);
     case STATE_POOL:
         TRY(clr_heap(clr, &heap));
         clr_read_pool(clr, state);

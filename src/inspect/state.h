@@ -6,6 +6,17 @@
 // state's threads stay valid. Threads work in any dump; the other parts fail in one without a heap.
 struct error *clr_read_state(struct clr *clr, unsigned parts, struct process_state *state);
 
+// What a chain of awaits may consist of, besides the async methods that wait.
+struct async_extras {
+    bool plain_tasks, completed;
+};
+
+// As for STATE_ASYNC.
+struct error *clr_read_async(struct clr *clr, struct async_extras extras, struct process_state *state);
+
+// Calls `visit` for each object in the thread pool's queues, with the kind of its queue.
+void clr_each_work_item(struct clr *clr, void (*visit)(void *context, const char *queue, uint64_t item), void *context);
+
 // The exception object at `address`, in the state's arena; or NULL if it is none.
 const struct thrown_exception *clr_read_exception(struct clr *clr, uint64_t address, struct process_state *state);
 

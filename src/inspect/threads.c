@@ -21,7 +21,7 @@ void clr_know_threads(struct clr *clr)
         *array_push(&known->threads) = thread;
 }
 
-struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc)
+static struct sos_method read_method_data(struct clr *clr, uint64_t method_desc)
 {
     struct dac *dac = clr->dac;
     struct sos_method data = {0};
@@ -29,6 +29,13 @@ struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc)
                                 dac_out(dac, 0, sizeof data), 0, 0, dac_out(dac, 1, 8)))
         dac_fetch(dac, 0, &data, sizeof data);
     return data;
+}
+
+// The library may crash if it is asked for more than the name of a method that was made at run time, such as a compiled
+// expression or the handler of a minimal API.
+static bool is_dynamic(const char *raw_name)
+{
+    return text_starts_with(raw_name, "DynamicClass.");
 }
 
 // Many frames are of the same few methods.
@@ -39,10 +46,11 @@ static const struct stack_frame *names_of(struct clr *clr, uint64_t method_desc)
     if (names)
         return names;
     SCOPED(buffer) struct buffer raw = {0};
-    const struct runtime_module *module = clr_module_at(clr, clr_method_data(clr, method_desc).module);
+    bool has_name = method_desc && dac_put_name(dac, SOS_METHOD_NAME, method_desc, &raw);
+    const struct runtime_module *module =
+        is_dynamic(buffer_text(&raw)) ? NULL : clr_module_at(clr, read_method_data(clr, method_desc).module);
     const char *path = module ? module->path : "";
-    if (method_desc &&
-        (!dac_put_name(dac, SOS_METHOD_NAME, method_desc, &raw) || text_ends_with(buffer_text(&raw), "!Unknown"))) {
+    if (method_desc && (!has_name || text_ends_with(buffer_text(&raw), "!Unknown"))) {
         raw.size = 0;
         buffer_printf(&raw, "%s!Unknown", text_basename(path));
         clr_note_missing_name(clr);
@@ -54,6 +62,11 @@ static const struct stack_frame *names_of(struct clr *clr, uint64_t method_desc)
         names->method = (struct method){METHOD_MANAGED, names->method.module, "", names->raw_name, ""};
     *map_at(&clr->known.methods, method_desc) = (uintptr_t)names;
     return names;
+}
+
+struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc)
+{
+    return read_method_data(clr, is_dynamic(names_of(clr, method_desc)->raw_name) ? 0 : method_desc);
 }
 
 void clr_name_frame(struct clr *clr, struct stack_frame *frame, struct process_state *state)

@@ -163,7 +163,7 @@ static void load_fields(struct clr *clr, struct type_record *record, const struc
         fields[record->field_count++] = parent->fields[i];
     for (size_t i = 0; i < own; i++) {
         struct sos_field data;
-        if (dac_get_of(dac, SOS_FIELD_DATA, counts.first + i * SOS_FIELD_DESC_SIZE, &data, sizeof data))
+        if (clr_look_up(clr, SOS_FIELD_DATA, counts.first + i * SOS_FIELD_DESC_SIZE, &data, sizeof data))
             fields[record->field_count++] = describe_field(clr, &record->type, &data);
     }
     record->fields = fields;

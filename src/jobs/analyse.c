@@ -79,7 +79,7 @@ static struct error *analyse_heap(struct analysis *analysis, struct input *input
 {
     if (analysis->options.selection.process)
         return error_create(ERROR_INPUT, "--process does not apply to a heap");
-    TRY(heap_file_read(input, &analysis->heap));
+    TRY(heap_file_read(input, &(struct clr_options){0}, &analysis->heap));
     analysis->state = analysis->view->start_on_heap(analysis->heap, &analysis->options);
     TRY(analysis_check(analysis));
     analysis->report = analysis->view->finish(analysis->state);
@@ -149,9 +149,8 @@ struct error *analysis_run_on(struct input *input, struct name_list further, con
     const struct reader *reader = choose_reader(format, view);
     TRY(view_for_input(view, reader->kind, input_name(input), &view));
 
-    if (format != FORMAT_CORE && (options->sysroot || options->dac))
-        return error_create(ERROR_INPUT, "%s is for a dump, and %s is none", options->dac ? "--dac" : "--sysroot",
-                            input_name(input));
+    if (format != FORMAT_CORE)
+        TRY(heap_file_refuse_dump_options(&(struct clr_options){options->sysroot, options->dac}, input_name(input)));
     if (further.count && reader->kind != INPUT_TRACE)
         return error_hint(
             error_create(ERROR_INPUT, "%s is not a trace, and only traces can be merged", input_name(input)),

@@ -104,7 +104,12 @@ static struct error *explain(const struct core_dump *dump, struct error *err, st
         return error_wrap(err, "no dump was written");
     error_destroy(err);
     AUTO_FREE char *words = ipc_parse_dump_failure(payload);
+    for (char *end = words; (end = strchr(end, '\n'));)
+        *end = ' ';
     const char *reason = text_trim(words);
+    if (strstr(reason, "Only full dumps are supported by single file apps"))
+        return error_hint(error_create(ERROR_UNSUPPORTED, "a single-file app can write only a Full dump"),
+                          "use --type Full; or look inside it without a dump: clrlens report -p PID threads");
     if (dump_disk_measure(dump->stage.folder, "").free_bytes < (uint64_t)MIB || strstr(reason, strerror(ENOSPC)))
         return file_write_error(ENOSPC, dump->stage.is_output ? dump->options.path : dump->stage.path);
     err = error_create(ERROR_UNREACHABLE, "the runtime could not write %s%s%s", dump->stage.path, *reason ? ": " : "",

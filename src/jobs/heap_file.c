@@ -43,30 +43,38 @@ static struct error *read_nettrace(struct input *input, struct heap_graph **out)
     return NULL;
 }
 
-static struct error *read_dump(struct input *input, struct heap_graph **out)
+static struct error *read_dump(struct input *input, const struct clr_options *dump, struct heap_graph **out)
 {
     struct clr *clr;
-    TRY(clr_open_input(input, &(struct clr_options){0}, &clr));
+    TRY(clr_open_input(input, dump, &clr));
     return clr_into_graph(clr, out);
 }
 
-struct error *heap_file_read(struct input *input, struct heap_graph **out)
+struct error *heap_file_refuse_dump_options(const struct clr_options *dump, const char *name)
+{
+    if (!dump->sysroot && !dump->dac)
+        return NULL;
+    return error_create(ERROR_INPUT, "%s is for a dump, and %s is none", dump->dac ? "--dac" : "--sysroot", name);
+}
+
+struct error *heap_file_read(struct input *input, const struct clr_options *dump, struct heap_graph **out)
 {
     enum format format;
     TRY(format_detect(input, &format));
     if (format == FORMAT_CORE)
-        return read_dump(input, out);
+        return read_dump(input, dump, out);
+    TRY(heap_file_refuse_dump_options(dump, input_name(input)));
     struct error *err = format == FORMAT_GCDUMP     ? read_gcdump(input, out)
                         : format == FORMAT_NETTRACE ? read_nettrace(input, out)
                                                     : error_create(ERROR_INPUT, "it is no .gcdump and no .nettrace");
     return error_wrap(err, "cannot read a heap snapshot from %s", input_name(input));
 }
 
-struct error *heap_file_load(const char *path, struct heap_graph **out)
+struct error *heap_file_load(const char *path, const struct clr_options *dump, struct heap_graph **out)
 {
     AUTO(input) struct input *input = NULL;
     TRY(input_open(path, &input));
-    return heap_file_read(input, out);
+    return heap_file_read(input, dump, out);
 }
 
 struct error *heap_file_create(const char *path, struct output **out)

@@ -86,6 +86,14 @@ struct deadlock {
     size_t count;
 };
 
+// Bits of a step's `task_flags`, as the runtime has them.
+enum {
+    TASK_FAULTED = 0x200000,
+    TASK_CANCELED = 0x400000,
+    TASK_SUCCEEDED = 0x1000000,
+    TASK_COMPLETED = TASK_FAULTED | TASK_CANCELED | TASK_SUCCEEDED,
+};
+
 // An async method that has not finished, or a task between two such.
 struct async_step {
     uint64_t address, method_table;

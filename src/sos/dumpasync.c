@@ -8,6 +8,7 @@ struct dumpasync_args {
     struct sos_number address, method_table;
     const char *type;
     bool fields, stats, coalesce;
+    struct async_extras extras;
 };
 
 // Equal things, in the order in which they were first seen.
@@ -76,7 +77,11 @@ static void print_step(struct shell *shell, const struct dumpasync_args *args, c
         buffer_printf(&start, "[%zu] " POINTER, count, step->method_table);
     else
         buffer_printf(&start, POINTER " " POINTER, step->address, step->method_table);
-    if (is_method(step))
+    if (step->task_flags & TASK_COMPLETED)
+        buffer_puts(&start, step->task_flags & TASK_FAULTED    ? " (Faulted)"
+                            : step->task_flags & TASK_CANCELED ? " (Canceled)"
+                                                               : " (RanToCompletion)");
+    else if (is_method(step))
         buffer_printf(&start, " (%" PRId32 ")", step->state);
     else if (!count)
         buffer_puts(&start, " ( )");
@@ -121,6 +126,7 @@ static void add_shape(struct bunches *shapes, const struct async_chain *chain, u
     for (size_t i = 0; i < chain->count; i++) {
         buffer_put_u64(&key, chain->steps[i].method_table);
         buffer_put_u64(&key, map_pair(chain->steps[i].depth, (uint32_t)chain->steps[i].state));
+        buffer_put_u64(&key, chain->steps[i].task_flags & TASK_COMPLETED);
     }
     bunches_add(shapes, key.data, key.size, chain);
 }
@@ -128,7 +134,7 @@ static void add_shape(struct bunches *shapes, const struct async_chain *chain, u
 static void add_methods(struct bunches *methods, const struct dumpasync_args *args, const struct async_chain *chain)
 {
     for (const struct async_step *step = chain->steps; step < chain->steps + chain->count; step++)
-        if (is_method(step) && matches(args, step))
+        if ((is_method(step) || args->extras.plain_tasks) && matches(args, step))
             bunches_add(methods, &step->method_table, sizeof step->method_table, step);
 }
 
@@ -153,10 +159,13 @@ static struct error *run(struct shell *shell, const void *arguments)
     const struct dumpasync_args *args = arguments;
     if (args->fields + args->stats + args->coalesce > 1)
         return error_create(ERROR_INPUT, "--fields, --stats and --coalesce exclude each other");
-    TRY(session_read(shell, STATE_ASYNC));
+    bool has_extras = args->extras.plain_tasks || args->extras.completed;
+    AUTO(process_state) struct process_state *wider = has_extras ? process_state_create() : NULL;
+    TRY(wider ? clr_read_async(shell->clr, args->extras, wider) : session_read(shell, STATE_ASYNC));
+    const struct process_state *state = wider ? wider : shell->state;
     SCOPED(bunches) struct bunches bunches = {0};
     size_t found = 0;
-    array_each (chain, &shell->state->chains) {
+    array_each (chain, &state->chains) {
         if (!is_wanted(shell, args, chain) || !session_goes_on(shell))
             continue;
         found++;
@@ -175,7 +184,7 @@ static struct error *run(struct shell *shell, const void *arguments)
         print_bunches(shell, args, &bunches);
     else
         messenger_say(&shell->options.messenger, MESSAGE_NOTE, "no async method %s",
-                      shell->state->chains.count ? "matches" : "is waiting");
+                      state->chains.count ? "matches" : "is waiting");
     return NULL;
 }
 
@@ -192,7 +201,8 @@ const struct sos_command sos_dumpasync = {
             {"--address -addr", SOS_ADDRESS, FIELD(address), "ADDRESS", "only chains with this object"},
             {"--methodtable -mt", SOS_ADDRESS, FIELD(method_table), "MT", "only chains with this method table"},
             {"--type", SOS_TEXT, FIELD(type), "TEXT", "only chains with this in a type's name"},
-            {"--tasks -t --completed -c", SOS_REFUSED, .help = "dumpheap -type Task lists every task, finished or not"},
+            {"--tasks -t", SOS_FLAG, FIELD(extras.plain_tasks), NULL, "add the tasks that are no async method's"},
+            {"--completed -c", SOS_FLAG, FIELD(extras.completed), NULL, "add those that have finished"},
             {0},
         },
     .details =

@@ -96,9 +96,29 @@ static void print_struct(struct shell *shell, const struct clr_type *type, uint6
     }
 }
 
+struct referrer {
+    struct shell *shell;
+    const struct clr_object *object;
+};
+
+static bool print_reference(void *context, uint64_t offset)
+{
+    const struct referrer *from = context;
+    struct clr *clr = from->shell->clr;
+    uint64_t address = clr_read_word(clr, from->object->address + offset);
+    if (!address)
+        return session_goes_on(from->shell);
+    SCOPED(buffer) struct buffer name = {0};
+    struct clr_object to;
+    clr_put_slot_name(clr, from->object, offset, &name);
+    session_print(from->shell, "%-24s %8" PRIx64 " " POINTER " %s", buffer_text(&name), offset, address,
+                  clr_object_at(clr, address, &to) ? to.type->name : "<no data>");
+    return session_goes_on(from->shell);
+}
+
 struct object_args {
     struct sos_number address, method_table, start, length;
-    bool no_fields, details;
+    bool no_fields, details, references;
 };
 
 #define FIELD(name) offsetof(struct object_args, name)
@@ -109,6 +129,11 @@ static struct error *run_dumpobj(struct shell *shell, const void *arguments)
     struct clr_object object;
     TRY(session_object(shell, args->address.value, &object));
     print_object(shell, &object, !args->no_fields, 0);
+    if (args->references) {
+        session_print(shell, "GC Refs:");
+        session_print(shell, "%-24s %8s %-16s Type", "Field", "Offset", "Object");
+        clr_each_slot(shell->clr, &object, print_reference, &(struct referrer){shell, &object});
+    }
     return NULL;
 }
 
@@ -119,7 +144,7 @@ const struct sos_command sos_dumpobj = {
         (const struct sos_option[]){
             {"ADDRESS", SOS_ADDRESS, FIELD(address)},
             {"-nofields", SOS_FLAG, FIELD(no_fields), NULL, "only its type and size, and a string's text"},
-            {"-refs", SOS_REFUSED, .help = "its fields show what it refers to, and objsize all that it reaches"},
+            {"-refs", SOS_FLAG, FIELD(references), NULL, "add the objects that it refers to"},
             {0},
         },
     .details = "Follow a reference with: do VALUE. Look into a struct with: dumpvc MT VALUE\n",

@@ -126,7 +126,7 @@ const struct sos_command sos_clrthreads = {
              "only those that have started and not ended"},
             {"-managedexception", SOS_FLAG, offsetof(struct clrthreads_args, seeks_exception), NULL,
              "make the first that has an exception the current one"},
-            {"-special", SOS_REFUSED, .help = "threads -v lists every thread"},
+            {"-special", SOS_REFUSED, .help = "nor does SOS on Linux; threads -v lists every thread"},
             {0},
         },
     .args_size = sizeof(struct clrthreads_args),

@@ -244,6 +244,11 @@ def test_values_are_shown(dump):
     assert r"String:      line one\nline two \x1b[31mred\u202e" + "\n" in dump(f"dumpobj -nofields {sample['Text']}")
     assert not re.search("[\x1b\u202e]", dump("dumpheap -strings"))
 
+    references = dump(f"do -nofields -refs {dump.address('Fixture.WreckSample')}").partition("Type\n")[2]
+    named = {name: address for name, _, address, _ in map(str.split, references.splitlines())}
+    assert named.keys() == {"Text", "Point.Label", "Numbers", "Words", "Points", "Grid", "Large"}
+    assert named["Text"] == sample["Text"]
+
     point = fields(dump(f"dumpvc {re.search(r'^([0-9a-f]+) .* Point$', text, re.M)[1]} {sample['Point']}"))
     assert point["X"] == "3"
     assert "String:      origin\n" in dump(f"do {point['Label']}")
@@ -279,6 +284,10 @@ def test_threads_and_their_work_are_shown(dump):
     assert re.search(awaits, dump("dumpasync --coalesce"))
     assert re.search(r" 1 +Fixture.Wreck\+<PlaceAsync>", dump("dumpasync --stats"))
     assert int(fields(dump("dumpasync -f --type Serve"))["<>4__this"], 16) == int(dump.address("Fixture.Wreck"), 16)
+    assert re.search(awaits, dump("dumpasync --tasks --type PlaceAsync"))
+    assert re.search(r" 1 +System.Threading.Tasks.Task<System.Int32>\n", dump("dumpasync --tasks --stats"))
+    assert "(RanToCompletion)" not in dump("dumpasync --tasks")
+    assert "(RanToCompletion) System.Threading.Tasks.Task" in dump("dumpasync --tasks --completed")
     assert re.fullmatch(r"\w{16} \w{8} /\S+/libcoreclr.so\nTotal .*\n", dump("lm -n ^libcoreclr.so"))
     assert "/Fixture.dll\n" in dump("clrmodules")
 
@@ -301,15 +310,21 @@ def test_a_starved_pool_is_shown(apps, clrlens):
 
     def pool():
         clrlens.run("dump", "collect", "-p", app.pid, "--type", "Heap", "-o", "core")
-        text = clrlens.run("dump", "analyze", "core", "-c", "threadpool", env=env).stdout
+        text = clrlens.run("dump", "analyze", "core", "-c", "threadpool -wi", env=env).stdout
         return text if re.search(r"Items Queued: +[1-9]", text) else None
 
-    assert re.search(r"Workers Running: +2\nWorkers Idle: +0\n", wait_until(pool))
+    text = wait_until(pool)
+    assert re.search(r"Workers Running: +2\nWorkers Idle: +0\n", text)
+    items = re.findall(r"^Global +\w{16} System.Threading.QueueUserWorkItemCallback", text, re.M)
+    assert f"Items Queued:     {len(items)}\n" in text
 
 
-def test_a_mini_dump_has_stacks_and_no_heap(dump_of, runtime):
-    dump = dump_of(runtime, "workstation", "Mini")
+@pytest.mark.parametrize("kind", ["Mini", pytest.param("Triage", marks=pytest.mark.long)])
+def test_a_small_dump_has_stacks_and_no_heap(dump_of, runtime, kind):
+    dump = dump_of(runtime, "workstation", kind)
     assert "Fixture.Wreck.Debit()" in dump("clrstack -all")
+    dump.clrlens.shell("gzip -1 -k app_crash.dmp")
+    assert "Fixture.Wreck.Debit" in dump.clrlens.run("report", "app_crash.dmp.gz", "threads", env=dump.env).stdout
     for command in ("dumpheap -stat", "gcroot 1000", "objsize 1000", "eeheap -gc", "dumpasync", "gchandles", "dso"):
         result = dump.run(command, expect=3)
         assert not result.stdout

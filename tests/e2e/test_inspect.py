@@ -40,7 +40,7 @@ def wreck_on():
     @functools.cache
     def start(runtime, gc="workstation"):
         sandbox = sandboxes.enter_context(contextlib.closing(Sandbox()))
-        clrlens, app = Clrlens(sandbox), Apps(sandbox, runtime).start("wreck", env=GC[gc])
+        clrlens, app = Clrlens(sandbox), Apps(sandbox, runtime).start("wreck", env=GC[gc], dynamic=True)
         planted = app.go()
         clrlens.run("dump", "collect", "-p", app.pid, "--type", "Heap", "-o", "app.dmp")
         return Wreck(clrlens, app, planted, sandbox.work / "app.dmp", {"DOTNET_ROOT": machine.host(runtime).parent})
@@ -181,6 +181,15 @@ def test_duplicate_strings_and_their_redaction(wreck):
         for secret in (wreck.planted["duplicate"], wreck.planted["outer"], wreck.planted["inner"]):
             assert secret not in hidden
             assert secret in shown or form == "html"
+
+
+@both_sources
+def test_a_stack_goes_on_past_a_dynamic_method(wreck, source):
+    report = wreck.report(source, "threads")
+    (stack,) = [row["frames"] for row in report["tables"]["stacks"] if "Fixture.Wreck.Guard" in row["frames"]]
+    assert any("lambda_method" in frame for frame in stack)
+    assert not codes(report)
+    assert not any("\n" in (row["name"] or "") for row in report["tables"]["threads"])
 
 
 def test_a_dump_serves_wherever_a_snapshot_does(wreck):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,6 +76,15 @@ def test_a_missing_runtime_is_named(clrlens, foreign):
 
 def test_an_unpacked_image_supplies_the_files(clrlens, foreign):
     assert leak_of(clrlens, foreign.file, "--sysroot", foreign.sysroot) == "static Fixture.WreckRegistry.Orders"
+
+
+def test_every_reader_of_a_dump_takes_the_image(clrlens, foreign):
+    image = ("--sysroot", foreign.sysroot)
+    sql = "select count from types where name = 'Fixture.WreckOrder'"
+    assert clrlens.json("query", foreign.file, sql, *image)["tables"]["rows"] == [{"count": 1000}]
+    assert re.search(r" 1,000 +Fixture.WreckOrder ", clrlens.run("gcdump", "report", foreign.file, *image).stdout)
+    clrlens.run("gcdump", "convert", foreign.file, "-o", "made.gcdump", *image)
+    assert "is for a dump" in clrlens.run("gcdump", "report", "made.gcdump", *image, expect=3).stderr
 
 
 def test_a_library_of_another_build_is_refused(clrlens, foreign, sandbox):
@@ -155,6 +165,10 @@ def test_an_images_library_never_runs_as_root(clrlens, foreign):
 
 
 MUSL_RUNTIME = "/usr/share/dotnet/shared/Microsoft.NETCore.App/8.0.99/libcoreclr.so"
+# The runtime's RuntimeInfo: its layout's version, three build ids, and 8.0.99.
+SINGLE_FILE = b"DotNetRuntimeInfo\0\0\0" + struct.pack(
+    "I72sIII", 2, 3 * (b"\x14" + cores.BUILD_ID + bytes(3)), 8, 0, 9925
+)
 
 
 @pytest.mark.parametrize(
@@ -169,10 +183,15 @@ MUSL_RUNTIME = "/usr/share/dotnet/shared/Microsoft.NETCore.App/8.0.99/libcoreclr
             3,
             f"8.0.99 for linux-musl-x64 (musl), build id {cores.BUILD_ID.hex()}",
         ),
+        (
+            cores.made_up("/app/Shop", "/app/Shop", offsets=[7, 0], data=SINGLE_FILE),
+            3,
+            "a single-file app does not ship",
+        ),
         (cores.made_up(MUSL_RUNTIME)[:40], 3, "is cut short"),
         (cores.made_up(MUSL_RUNTIME)[:300], 3, "is cut short"),
     ],
-    ids=["windows", "macos", "arm64", "native", "musl", "cut-header", "cut-notes"],
+    ids=["windows", "macos", "arm64", "native", "musl", "single-file", "cut-header", "cut-notes"],
 )
 def test_each_foreign_file_has_its_own_message(clrlens, work, content, code, message):
     (work / "file").write_bytes(content)

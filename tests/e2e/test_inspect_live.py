@@ -129,3 +129,12 @@ def test_a_process_that_collects_all_the_time_gets_a_right_answer_or_a_warning(a
     counts = {row["name"]: row["count"] for row in report["tables"]["types"]}
     warnings = {warning["code"] for warning in report["warnings"]}
     assert counts.get("Fixture.Thrash+Node") == 1_000_000 or "during-gc" in warnings
+
+
+@pytest.mark.long
+@pytest.mark.runtimes("10")
+def test_a_service_that_is_still_loading_types_can_be_read(apps, clrlens):
+    """About one look in four finds the runtime's table of types changed halfway, which sends its library in circles."""
+    shop = apps.shop(load=2)
+    for _ in range(5):
+        assert clrlens.json("report", "-p", shop.pid, "leaks")["tables"]["paths"]

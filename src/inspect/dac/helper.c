@@ -138,6 +138,7 @@ char *helper_stop(struct helper *helper)
     if (WIFSIGNALED(status))
         return xasprintf("crashed with signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
     bool has_words = read(helper->output, said, sizeof said - 1) > 0;
+    said[strcspn(said, "\n")] = '\0';
     return has_words ? xasprintf("ended: %s", text_trim(said)) : xasprintf("ended with code %d", WEXITSTATUS(status));
 }
 

@@ -104,12 +104,12 @@ static const struct core_mapping *find_runtime(struct space *space, struct runti
     array_each (mapping, &space->core.mappings)
         if (text_starts_with(text_basename(mapping->path), RUNTIME_FILE))
             return mapping;
-    array_each (mapping, &space->core.mappings) {
-        bool is_first = mapping == space->core.mappings.items || !text_equal(mapping[-1].path, mapping->path);
-        if (is_first && !mapping->file_offset && !strstr(mapping->path, ".so") &&
-            *space_build_id(space, mapping->start).hex)
-            return search_image(space, mapping->path, look_for_single_file, identity) ? mapping : NULL; // the program
-    }
+    // The assemblies inside a single-file app are mapped from the same file, and may lie below the program.
+    array_each (mapping, &space->core.mappings)
+        if (!mapping->file_offset && !strstr(text_basename(mapping->path), ".so") &&
+            *space_build_id(space, mapping->start).hex &&
+            search_image(space, mapping->path, look_for_single_file, identity))
+            return mapping;
     return NULL;
 }
 
@@ -219,7 +219,7 @@ static void list_installs(struct interner *out)
     interner_add_text(&roots, getenv("DOTNET_ROOT") ? getenv("DOTNET_ROOT") : "");
     add_root_on_path(&roots);
     if (!file_read_whole("/etc/dotnet/install_location", 4096, &text) && *buffer_text(&text))
-        interner_add_text(&roots, text_trim(text.data));
+        interner_add(&roots, text.data, strcspn(text.data, "\r\n"));
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         interner_add_text(&roots, usual[i]);
     AUTO_FREE char *home = getenv("HOME") ? xasprintf("%s/.dotnet", getenv("HOME")) : NULL;

@@ -29,11 +29,13 @@ def _elf(kind, machine, parts):
     return header + table + b"".join(data for _, _, data in parts)
 
 
-def made_up(*paths, machine=X86_64):
-    """A core of one thread, which has each of `paths` mapped: a library with the build id BUILD_ID."""
-    library = _elf(3, machine, [(PT_NOTE, None, _note(3, BUILD_ID, b"GNU\0", 4))])
+def made_up(*paths, machine=X86_64, offsets=None, data=b""):
+    """A core of one thread, which has a page of each of `paths` mapped: a library with BUILD_ID, and then `data`."""
+    library = _elf(3, machine, [(PT_NOTE, None, _note(3, BUILD_ID, b"GNU\0", 4))]) + data
     starts = [BASE + 0x10000 * i for i in range(len(paths))]
-    files = struct.pack("QQ", len(paths), 4096) + b"".join(struct.pack("QQQ", at, at + 4096, 0) for at in starts)
+    files = struct.pack("QQ", len(paths), 4096)
+    for at, offset in zip(starts, offsets or [0] * len(paths), strict=True):
+        files += struct.pack("QQQ", at, at + 4096, offset)
     files += b"".join(str(path).encode() + b"\0" for path in paths)
     process = struct.pack("24xI12x16s80s", 42, b"made-up", b"made-up --flag")
     notes = _note(NT_PRPSINFO, process) + _note(NT_PRSTATUS, struct.pack("32xI300x", 42)) + _note(NT_FILE, files)

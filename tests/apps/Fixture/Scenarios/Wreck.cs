@@ -1,3 +1,4 @@
+using System.Linq.Expressions;
 using System.Runtime.InteropServices;
 using System.Text.RegularExpressions;
 
@@ -14,6 +15,7 @@ namespace Fixture;
 //     handles         strong, pinned, weak and dependent; a static of a generic type; `dead` WreckGarbage objects
 //     a WreckSample   with a field of each kind, in WreckRegistry.Sample
 //
+// With `dynamic=true`, Wreck.Guard sleeps below a method that was compiled at run time.
 // The command `crash` throws the same two exceptions on a new thread, and nothing catches them.
 sealed class Wreck : Scenario
 {
@@ -24,6 +26,7 @@ sealed class Wreck : Scenario
     static WreckPerThread PerThread;
 
     readonly int count = Options.Int("count", 1000), dead = Options.Int("dead", 77);
+    readonly Action<Action> call = Options.Flag("dynamic") ? CompileCaller() : null;
     readonly WreckLedger ledger = new();
     readonly WreckVault vault = new();
     readonly WreckGate gate = new();
@@ -153,10 +156,21 @@ sealed class Wreck : Scenario
         lock (gate)
         {
             placed.Signal();
+            call?.Invoke(Rest);
             Thread.Sleep(Timeout.Infinite);
         }
         GC.KeepAlive(local);
         GC.KeepAlive(PerThread);
+    }
+
+    static void Rest() => Thread.Sleep(Timeout.Infinite);
+
+    // It calls twice, so that the first call is no tail call.
+    static Action<Action> CompileCaller()
+    {
+        var action = Expression.Parameter(typeof(Action));
+        var body = Expression.Block(Expression.Invoke(action), Expression.Invoke(action));
+        return Expression.Lambda<Action<Action>>(body, action).Compile();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

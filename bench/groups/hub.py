@@ -22,7 +22,7 @@ import tools
 from table import Row, duration
 
 AGENTS, PROFILES, SERVICES = 1000, 100_000, 20
-SECONDS = 150
+SECONDS = 90
 UPLOAD_PERIOD = 30 * 60
 MEMORY_MIB = 64
 
@@ -147,14 +147,16 @@ async def fleet(hub: Hub, trace: bytes) -> Row:
         await hub.call("POST", "schedules", {"name": name, "target": f"service={name}", "every_seconds": UPLOAD_PERIOD})
     packed = gzip.compress(trace, mtime=0)
     await asyncio.sleep(6)  # until the hub has counted them
+    turns = asyncio.Semaphore(64)  # or this process, when it falls behind, would leave handshakes half done
     waits: list[float] = []
     start, cpu_before = time.monotonic(), hub.cpu_seconds()
 
     async def check_in(number: int) -> None:
         news = {"processes": [{"pid": 1, "app": "Shop", "labels": labels_of(number)}]}
-        await asyncio.sleep(15 * number / AGENTS)
+        await asyncio.sleep(25 * number / AGENTS)
         while (asked := time.monotonic()) < start + SECONDS:
-            pause = (await hub.call("POST", "checkin", news, tokens[number]))["poll_seconds"]
+            async with turns:
+                pause = (await hub.call("POST", "checkin", news, tokens[number]))["poll_seconds"]
             waits.append(time.monotonic() - asked)
             await asyncio.sleep(min(pause * random.uniform(0.9, 1.1), start + SECONDS - time.monotonic()))
 

@@ -5,7 +5,7 @@
 #include "net/crypto.h"
 
 // Agents ask less often as they become more, so that the hub has about this many check-ins a second.
-enum { CHECKINS_PER_SECOND = 70, LONGEST_POLL_SECONDS = 20 };
+enum { CHECKINS_PER_SECOND = 40, LONGEST_POLL_SECONDS = 25 };
 
 #define TARGET_JSON \
     "json_patch('{}', json_object('pid', pid, 'app', app, 'labels', json(labels))) AS 'target:json'" // without nulls

@@ -146,6 +146,17 @@ def test_profile_now_through_a_proxy(sandbox, node):
         assert len(hub.profiles()) == 1
 
 
+def test_an_order_does_not_outlast_a_killed_agent(hub, node):
+    app, token = node.app(), hub.new_agent("a")
+    order = f"orders/{hub.post('orders', {'target': app.inner_pid, 'duration_seconds': 600})['id']}"
+    agent = node.running_agent("--hub", hub.url, token=token)
+    wait_until(lambda: hub.get(order)["state"] == "recording")
+    agent.signal(signal.SIGKILL)
+    agent.popen.wait()
+    node.running_agent("--hub", hub.url, token=token)
+    assert "was restarted" in wait_until(lambda: hub.get(order)["error"])
+
+
 def test_only_the_right_hub_is_believed(sandbox, node):
     hub, impostor = Hub(sandbox, "https"), Hub(sandbox, "https", "impostor")
     token = hub.new_agent("a")

@@ -44,6 +44,7 @@ def test_a_backup_can_be_served(sandbox, clrlens):
     hub.call("DELETE", f"profiles/{ids.pop(0)}")
     ids.append(hub.upload(files[2])["id"])
     clrlens.run("hub", "backup", "copy", "--data", hub.data)
+    assert "whole backup" in clrlens.run("hub", "backup", "copy", "--only-index", "--data", hub.data, expect=3).stderr
     assert "own data" in clrlens.run("hub", "backup", hub.data, "--data", hub.data, expect=3).stderr
     assert "cannot find" in clrlens.run("hub", "backup", "copy", "--data", "mistyped", expect=3).stderr
 

@@ -202,8 +202,10 @@ def test_the_history_marks_the_regression_and_leads_to_the_change(page, hub, ord
     assert [row["CPU"] for row in rows] == ["3.00 cores", "2.00 cores", "1.00 cores"]
     assert [row["Length"] for row in rows] == ["80.0 s", "40.0 s", "40.0 s"]
     assert re.match(r"Regression.*Parse", rows[0]["Result"]) and rows[1]["Result"].startswith("Unchanged")
-    marks = dict(page.each(".trend .mark", "[+e.dataset.id, e.style.left]"))
-    assert marks[orders.slower] == "100%" and orders.usual not in marks
+    marks = page.each(".trend .mark", "[+e.dataset.id, e.style.left, e.className]")
+    assert marks == [[orders.slower, "100%", "mark"]]
+    points = hub.get("series?service=orders")["points"]
+    assert [(point["marked"], point["regressions"]) for point in points] == [(1, 0), (0, 0), (1, 1)]
     assert page.each(".trend .release") == ["1.0", "1.1"]
     assert "Not in these recordings: Allocation, GC pauses." in page.text("footer")
 
@@ -318,3 +320,22 @@ def test_the_theme_is_kept_and_reaches_the_viewer(page, hub, orders):
     page.open(f"{hub.url}/#/profiles/{orders.usual}/viewer")
     background = "getComputedStyle(e).backgroundColor"
     assert page.each("body", background) == page.framed("body:has(main)", background) == ["rgb(14, 17, 23)"]
+
+
+@pytest.mark.long
+def test_over_https(visitor, hub, sandbox, work):
+    secure = Hub(sandbox, "https")
+    file = work / "hot.speedscope.json"
+    file.write_bytes(speedscope(Spin=900, Rest=50))
+    visitor.call("Security.setIgnoreCertificateErrors", ignore=True)  # as one accepts the hub's own certificate
+    visitor.open(secure.url.replace("127.0.0.1", "localhost"), "form")  # for a cookie of its own
+    visitor.token = None
+    visitor.sign_in(secure.admin)
+    (cookie,) = visitor.call("Network.getCookies")["cookies"]
+    assert cookie["secure"] and cookie["httpOnly"]
+    visitor.drop("main", file)
+    visitor.click(".finding a", "See the evidence")
+    assert visitor.framed("main h1") == ["CPU"]
+    assert visitor.errors == []
+    visitor.token = hub.admin
+    visitor.open(hub.url)

@@ -103,3 +103,22 @@ def test_a_schedule_that_cannot_work_is_refused(hub):
         assert words in schedule(hub, 400, **{"target": "Orders", "agent": "a"} | fields)["detail"]
     schedule(hub, target="Orders", agent="a")
     schedule(hub, 409, target="Orders", agent="b")
+
+
+def test_an_order_fails_when_its_agent_goes_away_but_not_when_the_hub_did(hub):
+    agents = {name: hub.agent(name) for name in ("silent", "alive")}
+    orders = {name: hub.post("orders", {"agent": name, "target": "Orders"})["id"] for name in agents}
+    for name, token in agents.items():
+        hub.post("checkin", {"taken": [orders[name]]}, token=token)
+    hub.sql("UPDATE tokens SET last_seen = last_seen - 61000 WHERE name = 'silent'")
+    untaken = hub.post("orders", {"agent": "alive", "target": "Orders"})["id"]
+    hub.sql("UPDATE orders SET created = 0 WHERE id = ?", untaken)
+    wait_until(lambda: not hub.sql("SELECT 1 FROM orders WHERE state = 'waiting'"), "a turn of the upkeep")
+    assert hub.get(f"orders/{orders['silent']}")["state"] == "recording"
+
+    hub.sql("UPDATE settings SET value = value - 61000 WHERE key = 'serving_since'")
+    assert "went away" in wait_until(lambda: hub.get(f"orders/{orders['silent']}")["error"])
+    hub.post("checkin", {"just_started": True}, token=agents["silent"])
+    assert hub.get(f"orders/{orders['alive']}")["state"] == "recording"
+    hub.upload(speedscope(A=1), agents["silent"], order=orders["silent"])
+    assert hub.get(f"orders/{orders['silent']}").items() >= {"state": "done", "error": None}.items()

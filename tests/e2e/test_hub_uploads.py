@@ -1,5 +1,6 @@
 """What a hub takes in, what it refuses, and what it gives back."""
 
+import contextlib
 import gzip
 import hashlib
 import io
@@ -112,9 +113,9 @@ def zipped(content):
 )
 def test_a_bad_upload_is_refused_with_the_cause(hub, make, fields, words):
     before = hub.profiles()
-    refusal = hub.upload(make(), name="bad.bin", expect=422, **fields)
+    refusal = hub.upload(make(), name="a bad one", expect=422, **fields)
     assert words in refusal
-    assert refusal.startswith("bad.bin")
+    assert refusal.startswith("a bad one")
     assert hub.profiles() == before
     assert not list((hub.data / "uploads").iterdir()) + list((hub.data / "work").iterdir())
 
@@ -198,5 +199,27 @@ def test_lists_series_merges_and_comparisons(hub):
     change = hub.get(f"compare?before={ids[0]}&after={ids[2]}&per=run")["tables"]["methods"][0]
     assert (change["name"], change["self_delta"]) == ("App.Work.A", 2000)
     assert hub.get(f"compare?before={ids[0]}&after={ids[0]}")["summary"]["per"] == "second"
+    words = hub.call("GET", f"compare?before={ids[0]}&after={ids[2]}&format=text").body.decode()
+    assert f"{ids[0]}-recording" in words and f"{ids[2]}-recording" in words
     heap = hub.upload((DATA / "format-1.gcdump.gz").read_bytes())["id"]
     hub.call("GET", f"compare?before={ids[0]}&after={heap}", expect=422)
+
+
+def test_analyses_that_wait_are_bounded_and_end_with_their_clients(sandbox):
+    hub = Hub(sandbox, "--workers", "1").start()
+    report = f"profiles/{hub.upload(speedscope(A=1))['id']}/report"
+    (recording,) = hub.recordings()
+    content = recording.read_bytes()
+    recording.unlink()
+    os.mkfifo(recording)  # which holds up the worker, as a slow disk would
+    with contextlib.ExitStack() as waiting:
+        for _ in range(64):
+            connection = waiting.enter_context(contextlib.closing(hub.connect()))
+            connection.request("GET", f"/api/v1/{report}", headers={"Authorization": f"Bearer {hub.admin}"})
+        wait_until(lambda: hub.sql("SELECT count(*) FROM audit WHERE action = 'view'") == [(64,)])
+        assert "too much to examine" in hub.get(report, expect=503)["detail"]
+        hub.post("checkin", {}, token=hub.agent("still served"))
+    wait_until(lambda: not any((hub.data / "work").iterdir()), "the analyses to be given up")
+    recording.unlink()
+    recording.write_bytes(content)
+    hub.get(report)

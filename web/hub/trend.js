@@ -9,7 +9,7 @@ import { FIGURES, utc } from "./parts.js";
 /** @import { Figures } from "./api.js" */
 
 /**
- * @typedef {Figures & {time: string, profiles: number, marked: number, id: number}} Point
+ * @typedef {Figures & {time: string, profiles: number, regressions: number, new_findings: number, id: number}} Point
  * @typedef {{version: string, first: string, last: string, profiles: number}} Version
  * @typedef {{points: Point[], versions: Version[]}} Series
  */
@@ -58,10 +58,12 @@ export function trendCard({ points, versions }) {
   /** @type {(index: number) => void} */
   function choose(index) {
     chosen = Math.max(0, Math.min(index, points.length - 1));
-    const { time, id, profiles, marked } = points[chosen];
+    const { time, id, profiles, regressions, new_findings } = points[chosen];
     cursor.style.left = cssPercent(places[chosen]);
     const what = profiles > 1 ? `the mean of ${counted(profiles, "profile")}` : `profile #${id}`;
-    fill(caption, `${utc(time)} UTC, ${what}`, marked > 0 && (profiles > 1 ? `, ${marked} marked` : ", marked"));
+    /** @type {(count: number, mark: string) => string | false} */
+    const note = (count, mark) => count > 0 && `, ${profiles > 1 ? `${count} ` : ""}with ${mark}`;
+    fill(caption, `${utc(time)} UTC, ${what}`, note(regressions, "a regression"), note(new_findings, "a new finding"));
     for (const { values, readout, spell } of lanes)
       fill(readout, values[chosen] === null ? "–" : spell(Number(values[chosen])));
   }
@@ -105,7 +107,11 @@ export function trendCard({ points, versions }) {
     },
     lanes.map(({ tone, values }) => h("div", { class: tone }, curve(values, places))),
     releases,
-    points.map(({ marked, id }, i) => marked > 0 && h("i", { class: "mark", "data-id": id, style: at(places[i]) })),
+    points.map(
+      ({ regressions, new_findings, id }, i) =>
+        regressions + new_findings > 0 &&
+        h("i", { class: regressions ? "mark" : "mark finding-only", "data-id": id, style: at(places[i]) }),
+    ),
     cursor,
   );
   const legends = lanes.map(({ title, readout, values, spell }) =>
@@ -122,7 +128,11 @@ export function trendCard({ points, versions }) {
   if (!lanes.length) return card("Over time", [], remark);
   return card(
     "Over time",
-    [h("span", { class: "marks dim" }, "regression or new finding"), caption],
+    [
+      h("span", { class: "marks dim" }, "regression"),
+      h("span", { class: "marks finding-only dim" }, "new finding"),
+      caption,
+    ],
     h(
       "div",
       { class: "trend" },

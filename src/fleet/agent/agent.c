@@ -8,6 +8,7 @@
 #include "fleet/agent/labels.h"
 #include "fleet/agent/liaison.h"
 #include "fleet/agent/timetable.h"
+#include "fleet/explain.h"
 
 #define CENSUS_AGE_NS (10 * NS_PER_SECOND)
 #define FRESH_CENSUS_NS (50 * NS_PER_MS) // serves the assignments that are due together
@@ -34,11 +35,7 @@ struct agent {
 static void on_failed(void *context, const struct assignment *assignment, struct error *err)
 {
     struct agent *agent = context;
-    AUTO_FREE char *title = assignment_title(assignment), *cause = error_describe(err);
-    const char *hint = NULL;
-    for (const struct error *link = err; link && !hint; link = link->cause)
-        hint = link->hint;
-    AUTO_FREE char *message = xasprintf("%s%s%s", cause, hint ? "; " : "", hint ? hint : "");
+    AUTO_FREE char *title = assignment_title(assignment), *message = explain(err);
     messenger_say(&agent->options.messenger, MESSAGE_WARNING, "%s: %s", title, message);
     if (agent->liaison && !assignment->is_local)
         liaison_report(agent->liaison, &assignment->origin, message);

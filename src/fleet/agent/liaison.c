@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "fleet/explain.h"
 #include "net/crypto.h"
 
 #define SHORTEST_PAUSE_NS (200 * NS_PER_MS)
@@ -37,7 +38,7 @@ struct liaison {
     struct watch *timer;
     ARRAY(struct complaint) complaints;
     struct order_ids taken; // those of the last answer, which the hub repeats until it hears of them
-    bool must_enrol, is_in_touch, has_news;
+    bool must_enrol, was_answered, is_in_touch, has_news;
     int64_t rest_ns;
     char *trouble; // that was last logged
 };
@@ -168,7 +169,7 @@ static struct error *take_check_in(struct liaison *liaison, const struct json_no
         messenger_say(&liaison->listener.messenger, MESSAGE_NOTE, "checked in at the hub as %s", name);
         liaison->listener.reached(liaison->listener.context, client_of(liaison));
     }
-    liaison->is_in_touch = true;
+    liaison->was_answered = liaison->is_in_touch = true;
     liaison->rest_ns = 0;
     free(STEAL(liaison->trouble));
     take_schedules(liaison, json_member(answer, "schedules"));
@@ -193,10 +194,10 @@ static struct error *take_enrolment(struct liaison *liaison, const struct json_n
 // Takes over `err`.
 static void try_later(struct liaison *liaison, struct error *err)
 {
-    AUTO_FREE char *trouble = error_describe(err);
+    AUTO_FREE char *trouble = explain(err);
     if (!liaison->trouble || !text_equal(liaison->trouble, trouble)) {
-        messenger_say(&liaison->listener.messenger, MESSAGE_WARNING, "cannot check in, and will keep trying: %s%s%s",
-                      trouble, err->hint ? "; " : "", err->hint ? err->hint : "");
+        messenger_say(&liaison->listener.messenger, MESSAGE_WARNING, "cannot check in, and will keep trying: %s",
+                      trouble);
         free(liaison->trouble);
         liaison->trouble = STEAL(trouble);
     }
@@ -268,6 +269,8 @@ static void put_processes(struct json *json, const struct census *census)
 static void put_check_in(struct liaison *liaison, struct json *json)
 {
     json_put_text(json, "version", CLRLENS_VERSION);
+    json_key(json, "just_started");
+    json_bool(json, !liaison->was_answered);
     json_put_fields(json, "labels", liaison->options.labels);
     put_processes(json, liaison->listener.census(liaison->listener.context));
     json_key(json, "errors");

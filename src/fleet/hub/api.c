@@ -1,6 +1,7 @@
 #include "fleet/hub/api.h"
 
 #include "base/text.h"
+#include "fleet/explain.h"
 #include "fleet/hub/access.h"
 
 static struct call *call_create(struct hub *hub, struct http_request *request)
@@ -30,11 +31,8 @@ int call_refuse(struct call *call, int status, const char *format, ...)
 
 int call_fail(struct call *call, int status, struct error *err)
 {
-    AUTO_FREE char *text = error_describe(err);
-    const struct error *hinted = err;
-    while (hinted && !hinted->hint)
-        hinted = hinted->cause;
-    call_refuse(call, status, "%s%s%s", text, hinted ? "; " : "", hinted ? hinted->hint : "");
+    free(call->refusal);
+    call->refusal = explain(err);
     if (status >= 500)
         hub_complain(call->hub, err);
     else

@@ -129,6 +129,9 @@ struct error *hub_back_up(struct hub *hub, const char *folder, bool only_index)
     if (file_same(folder, hub->folder) || access(lock, F_OK) == 0)
         return error_hint(error_create(ERROR_INPUT, "%s is a hub's own data, which a backup would replace", folder),
                           "name another folder");
+    if (only_index && access(recordings, F_OK) == 0)
+        return error_hint(error_create(ERROR_INPUT, "%s has a whole backup, which a newer index would not fit", folder),
+                          "name another folder, or leave out --only-index");
     SCOPED(draft) struct draft index = {0};
     TRY(draft_init(&index, folder, HUB_INDEX));
     AUTO_FREE char *absolute = realpath(index.temporary, NULL); // never a `file:` URI

@@ -77,6 +77,11 @@ int checkin_answer(struct call *call)
            value_text(json_text(json_member(call->body, "version"), NULL)), value_json(labels),
            value_integer(call->caller.token));
     take_processes(call);
+    if (json_is_true(json_member(call->body, "just_started")))
+        DB_RUN(call->db,
+               "UPDATE orders SET state = 'failed', error = 'the agent was restarted before it sent the recording' "
+               "WHERE state = 'recording' AND agent = ?",
+               agent);
     for (const struct json_node *order = json_first(json_member(call->body, "taken")); order; order = order->next)
         DB_RUN(call->db, "UPDATE orders SET state = 'recording' WHERE id = ? AND agent = ? AND state = 'waiting'",
                value_integer(whole(order)), agent);

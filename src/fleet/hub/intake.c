@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "fleet/explain.h"
 #include "fleet/hub/ledger.h"
 #include "fleet/hub/task.h"
 
@@ -19,6 +20,7 @@ struct intake {
     struct intake *next;
     char *id;
     struct task *task;
+    const char *file; // its name in the task
     struct json_tree *examination;
     struct transfer *transfer;
 
@@ -116,8 +118,10 @@ static void refuse(struct intake *intake, struct error *err)
          "WHERE name = (SELECT schedule FROM uploads WHERE id = ?1)"),
     };
     bool is_too_large = err->errnum == ENOMEM || err->errnum == ETIMEDOUT;
-    AUTO_FREE char *cause = xasprintf("%s%s%s%s", is_too_large ? "it is too large to examine: " : "", err->message,
-                                      err->hint ? "; " : "", err->hint ? err->hint : "");
+    AUTO_FREE char *words = explain(err);
+    AUTO_FREE char *cause = DB_TEXT(intake->hub->db, "SELECT ? || replace(?, ?, name) FROM uploads WHERE id = ?",
+                                    value_text(is_too_large ? "it is too large to examine: " : ""), value_text(words),
+                                    value_text(intake->file), value_text(intake->id));
     error_destroy(err);
     db_begin(intake->hub->db, DB_DURABLE);
     for (size_t i = 0; i < COUNT_OF(consequences); i++)
@@ -193,8 +197,8 @@ static struct intake *intake_create(struct call *call, const char *id)
     AUTO_FREE char *path = upload_path(hub, id);
     SCOPED(rows) struct rows upload = DB_ROWS(hub->db, "SELECT name, sha256 FROM uploads WHERE id = ?", value_text(id));
     bool is_there = rows_next(&upload);
-    const char *name = task_add_file(intake->task, path, is_there ? rows_text(&upload, 0) : id);
-    task_add_words(intake->task, "hub", "examine", name, "--output", EXAMINATION, NULL);
+    intake->file = task_add_file(intake->task, path, is_there ? rows_text(&upload, 0) : id);
+    task_add_words(intake->task, "hub", "examine", intake->file, "--output", EXAMINATION, NULL);
     if (is_there && rows_text(&upload, 1))
         task_add_words(intake->task, "--sha256", rows_text(&upload, 1), NULL);
     task_start(intake->task, call->caller.role == FOR_ADMIN, examined, intake);

@@ -77,6 +77,8 @@ static void give_up(void *context)
 static int start(struct errand **errand)
 {
     struct call *call = (*errand)->call;
+    if (task_queue_is_full(call->hub->tasks))
+        return call_refuse(call, 503, "the hub has too much to examine; ask again later");
     struct error *err = db_commit(call->db);
     if (err)
         return call_fail(call, 503, err);
@@ -91,7 +93,7 @@ static const char *add_profile(struct errand *errand, int64_t id)
 {
     SCOPED(rows)
     struct rows row = DB_ROWS(errand->call->db, "SELECT object, name FROM profiles WHERE id = ?", value_integer(id));
-    return rows_next(&row) ? task_add_object(errand->task, rows_text(&row, 0), rows_text(&row, 1)) : NULL;
+    return rows_next(&row) ? task_add_profile(errand->task, id, rows_text(&row, 0), rows_text(&row, 1)) : NULL;
 }
 
 static int add_operand(struct errand *errand, int64_t id)

@@ -221,6 +221,11 @@ void schedules_advance(struct hub *hub)
         begin_round(hub->db, due);
     DB_RUN(hub->db, "UPDATE orders SET state = 'failed', error = 'the agent did not check in within two minutes' "
                     "WHERE state = 'waiting' AND created < now() - 120000");
+    // While the hub was away no agent could check in, so each has a minute to come back.
+    DB_RUN(hub->db, "UPDATE orders SET state = 'failed', error = 'the agent went away before it sent the recording' "
+                    "WHERE state = 'recording' "
+                    "AND (SELECT value FROM settings WHERE key = 'serving_since') < now() - 60000 AND NOT EXISTS "
+                    "(SELECT 1 FROM tokens a WHERE is_person = 0 AND a.name = orders.agent AND " AGENT_IS_ONLINE ")");
     DB_RUN(hub->db, "UPDATE orders SET state = 'failed', error = 'the agent has sent no recording' "
                     "WHERE state = 'recording' AND created + duration_seconds * 1000 < now() - 600000");
 }

@@ -67,7 +67,12 @@ int services_series(struct call *call)
         filter_rows(call->db, &filter,
                     "min(time) AS 'time:time', count(*) AS profiles, avg(cpu_cores) AS cpu_cores,"
                     "avg(alloc_bytes_per_second) AS alloc_bytes_per_second, avg(gc_pause_percent) AS gc_pause_percent,"
-                    "sum(marked) AS marked, coalesce(max(iif(marked, id, NULL)), max(id)) AS id",
+                    // Only a marked profile's row is read. For the rest, the index has all that is needed.
+                    "sum(marked) AS marked, sum(iif(marked, (SELECT count(*) FROM profiles m "
+                    "  WHERE m.id = profiles.id AND verdict = 'regression'), 0)) AS regressions,"
+                    "sum(iif(marked, (SELECT count(*) FROM profiles m "
+                    "  WHERE m.id = profiles.id AND new_findings AND previous), 0)) AS new_findings,"
+                    "coalesce(max(iif(marked, id, NULL)), max(id)) AS id",
                     "GROUP BY (time - ?7) / ?8 ORDER BY 1"));
     put_rows(json, "versions",
              filter_rows(call->db, &filter,

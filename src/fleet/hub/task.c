@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,6 +15,8 @@
 #include "jobs/worker.h"
 
 #define TIME_LIMIT_NS (600 * NS_PER_SECOND)
+
+enum { MOST_TASKS = 64 };
 
 struct task_file {
     const char *name, *object, *path; // one of the last two
@@ -173,6 +176,14 @@ size_t task_queue_length(const struct task_queue *queue)
     return length;
 }
 
+bool task_queue_is_full(const struct task_queue *queue)
+{
+    size_t started = 0;
+    for (const struct task *task = queue->tasks; task; task = task->next)
+        started += task->state != TASK_NEW;
+    return started >= MOST_TASKS;
+}
+
 static struct task **link_to(struct task_queue *queue, const struct task *task)
 {
     struct task **link = &queue->tasks;
@@ -214,17 +225,16 @@ static const char *harmless(struct task *task, const char *name)
     for (char *at = safe; *at; at++)
         if (!isalnum((unsigned char)*at) && (at == safe || !strchr(".-+", *at)))
             *at = '_';
-    if (!strchr(safe, '.'))
-        safe = arena_printf(&task->arena, "%s.file", safe);
-    array_each (file, &task->files)
-        if (text_equal(file->name, safe))
-            return arena_printf(&task->arena, "%zu=%s", task->files.count + 1, safe);
-    return safe;
+    return strchr(safe, '.') ? safe : arena_printf(&task->arena, "%s.file", safe);
 }
 
-const char *task_add_object(struct task *task, const char *object, const char *name)
+const char *task_add_profile(struct task *task, int64_t id, const char *object, const char *name)
 {
-    struct task_file file = {harmless(task, name), .object = arena_strdup(&task->arena, object)};
+    struct task_file file = {arena_printf(&task->arena, "%" PRId64 "-%s", id, harmless(task, name)),
+                             .object = arena_strdup(&task->arena, object)};
+    array_each (other, &task->files)
+        if (text_equal(other->name, file.name)) // it is compared with itself
+            return other->name;
     *array_push(&task->files) = file;
     return file.name;
 }

@@ -14,6 +14,9 @@ void task_queue_destroy(struct task_queue *queue);
 // Those that run or wait.
 size_t task_queue_length(const struct task_queue *queue);
 
+// Whether to refuse another. Each task that waits holds a connection, which check-ins need too.
+bool task_queue_is_full(const struct task_queue *queue);
+
 struct task;
 struct task *task_create(struct hub *hub);
 
@@ -21,7 +24,8 @@ struct task *task_create(struct hub *hub);
 void task_destroy(struct task *task);
 
 // These add a file, from the store or from `path`, and return its name in the task's folder: `name`, made harmless.
-const char *task_add_object(struct task *task, const char *object, const char *name);
+// A profile's begins with its id, because all that agents send have one name.
+const char *task_add_profile(struct task *task, int64_t id, const char *object, const char *name);
 const char *task_add_file(struct task *task, const char *path, const char *name);
 
 // Adds words to the command, up to a NULL. A task without any only fetches its files.

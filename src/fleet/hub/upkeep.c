@@ -96,6 +96,8 @@ static void take_turn(void *context)
     struct upkeep *upkeep = context;
     struct hub *hub = upkeep->hub;
     db_begin(hub->db, DB_DURABLE); // or a profile could come back without its recording
+    if (!upkeep->seconds)
+        db_set(hub->db, "serving_since", value_integer(clock_unix_ns() / NS_PER_MS));
     schedules_advance(hub);
     apply_retention(hub);
     expire_uploads(hub);

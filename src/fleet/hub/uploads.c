@@ -15,7 +15,7 @@
 #include "fleet/hub/profiles.h"
 #include "fleet/hub/task.h"
 
-enum { MOST_OPEN_UPLOADS = 16, MOST_WAITING_TASKS = 64 };
+enum { MOST_OPEN_UPLOADS = 16 };
 
 // For the index, whatever is uploaded.
 #define RESERVE_BYTES (64 * MIB)
@@ -209,8 +209,7 @@ int uploads_finish(struct call *call)
         return refusal;
     if (upload.profile || upload.offset < upload.size)
         return tell_own_state(call);
-    // Each that waits holds a connection.
-    if (!intake_is_busy(call->hub, upload.id) && task_queue_length(call->hub->tasks) >= MOST_WAITING_TASKS)
+    if (!intake_is_busy(call->hub, upload.id) && task_queue_is_full(call->hub->tasks))
         return call_refuse(call, 503, "the hub has too much to examine; ask again later");
     intake_await(call, upload.id, tell_own_state);
     return ANSWER_LATER;

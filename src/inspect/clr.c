@@ -78,8 +78,6 @@ static const char *name_app(struct clr *clr)
 {
     clr_know_modules(clr);
     const char *name = clr->known.module_list.count > 1 ? text_basename(clr->known.module_list.items[1]->path) : "";
-    if (!*name && *clr->identity.dac_build_id.hex)
-        name = text_basename(clr->identity.path); // the assemblies in a single-file app have no paths
     return arena_copy(&clr->arena, name, strlen(name) - (text_has_extension(name, ".dll") ? 4 : 0));
 }
 

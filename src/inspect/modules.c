@@ -3,6 +3,18 @@
 
 enum { LIST_LIMIT = 65536 };
 
+// The assemblies inside a single-file app have no paths. Each is named as if it lay beside the app.
+static void put_bundled_path(struct clr *clr, struct runtime_module *module, struct buffer *out)
+{
+    struct dac *dac = clr->dac;
+    uint64_t metadata = clr_module_metadata(clr, module);
+    if (!DAC_CALL(dac, metadata, METADATA_SCOPE_PROPERTIES, dac_out(dac, 0, 2), DAC_TEXT_UNITS, dac_out(dac, 1, 8),
+                  dac_out(dac, 2, 16)))
+        return;
+    buffer_printf(out, "%s/", clr->identity.folder);
+    dac_fetch_text(dac, out);
+}
+
 struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
 {
     struct runtime_module *module = pointer_in(&clr->known.modules, address);
@@ -15,7 +27,10 @@ struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
         !mapping->file_offset)
         buffer_puts(&path, mapping->path);
     module = ARENA_NEW(&clr->known.arena, struct runtime_module, 1);
-    *module = (struct runtime_module){data, arena_strdup(&clr->known.arena, buffer_text(&path))};
+    module->data = data;
+    if (!path.size && *clr->identity.dac_build_id.hex && !data.is_reflection)
+        put_bundled_path(clr, module, &path);
+    module->path = arena_strdup(&clr->known.arena, buffer_text(&path));
     *map_at(&clr->known.modules, address) = (uintptr_t)module;
     return module;
 }

@@ -20,7 +20,7 @@ enum { FRAME_ARGUMENT_COUNT = 6, FRAME_LOCAL_COUNT = 8, FRAME_METHOD = 11 }; // 
 enum { VALUE_SIZE = 5, VALUE_BYTES, VALUE_LOCATION = 29 };                   // IXCLRDataValue
 enum { INSTANCE_NAME = 6, INSTANCE_IL_MAP = 14 };                            // IXCLRDataMethodInstance
 enum { ENUM_NEXT = 6 };                                                      // ISOSHandleEnum, ISOSStackRefEnum
-enum { METADATA_FIND_TYPE = 9, METADATA_FIELD_PROPERTIES = 57 };             // IMetaDataImport
+enum { METADATA_FIND_TYPE = 9, METADATA_SCOPE_PROPERTIES, METADATA_FIELD_PROPERTIES = 57 }; // IMetaDataImport
 enum { SOS6_COLLECTIBLE_DATA = 3 };
 enum {
     SOS8_GENERATION_COUNT = 3,

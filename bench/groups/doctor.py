@@ -14,10 +14,10 @@ from pathlib import Path
 import tools
 from table import Row
 
-BATCH = 50
+BATCH = 250  # enough that the service, and not this client, sets the pace
 REQUESTS = b"GET /products/3 HTTP/1.1\r\nHost: localhost\r\n\r\n" * BATCH
-WARM_UP_S = 20
-ROUNDS = 4
+ANSWERS_END = b"\r\n0\r\n\r\n"
+WARM_UP_BATCHES = 1000  # by count, since the JIT needs longer on a crowded machine
 MOST_LOST = 0.05
 
 
@@ -30,11 +30,13 @@ class Service:
         return time.clock_gettime(~self.pid << 3 | 2)  # as clock_getcpuclockid(3) makes it
 
     def take_answers(self) -> None:
-        answers = b""
-        while answers.count(b"\r\n0\r\n\r\n") < BATCH:
+        missing, tail = BATCH, b""
+        while missing:
             if not (more := self.connection.recv(1 << 20)):
                 raise RuntimeError("the service hung up")
-            answers += more
+            text = tail + more
+            missing -= text.count(ANSWERS_END)
+            tail = text[1 - len(ANSWERS_END) :]
 
 
 @contextlib.contextmanager
@@ -77,18 +79,20 @@ def visit(patient: Service, twin: Service, folder: Path, sampler: str) -> tuple[
     return patient.cpu_s() - before[0], twin.cpu_s() - before[1], doctors_s
 
 
-def rows() -> Iterator[Row]:
+def first_visits(sampler: str) -> list[tuple[float, float, float]]:
+    """A later visit costs less, since the JIT has by then optimised the runtime's code for counters."""
     with tools.scratch() as folder, service(folder) as first, service(folder) as second:
-        tools.say("two web services warm up")
-        deadline = time.monotonic() + WARM_UP_S
-        while time.monotonic() < deadline:
+        for _ in range(WARM_UP_BATCHES):
             serve_a_batch(first, second)
-        for sampler, name in (("kernel", "the kernel's samples"), ("runtime", "the fallback")):
-            tools.say(f"visits with {name}")
-            pairs = [(first, second), (second, first)] * (ROUNDS // 2)
-            costs = [visit(patient, twin, folder, sampler) for patient, twin in pairs]
-            lost = 1 - 1 / statistics.geometric_mean(patients / twins for patients, twins, _ in costs)
-            patients_s, twins_s, own_s = (statistics.mean(column) for column in zip(*costs, strict=True))
-            ours = f"{patients_s:.2f} s CPU against {twins_s:.2f} s; {own_s:.2f} s in the doctor"
-            job = f"throughput that a busy web service loses to a default visit, with {name}"
-            yield Row(job, ours, "", f"{lost:.1%}", "5%", lost < MOST_LOST)
+        return [visit(first, second, folder, sampler), visit(second, first, folder, sampler)]
+
+
+def rows() -> Iterator[Row]:
+    for sampler, name in (("kernel", "the kernel's samples"), ("runtime", "the fallback")):
+        tools.say(f"two web services warm up, and are visited with {name}")
+        costs = first_visits(sampler)
+        lost = 1 - 1 / statistics.geometric_mean(patients / twins for patients, twins, _ in costs)
+        patients_s, twins_s, own_s = (statistics.mean(column) for column in zip(*costs, strict=True))
+        ours = f"{patients_s:.2f} s CPU against {twins_s:.2f} s; {own_s:.2f} s in the doctor"
+        job = f"throughput that a busy web service loses to a default visit, with {name}"
+        yield Row(job, ours, "", f"{lost:.1%}", "5%", lost < MOST_LOST)

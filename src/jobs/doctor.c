@@ -9,13 +9,14 @@
 struct snapshot {
     struct analysis *analysis;
     struct heap_view *view;
+    const char *path;
 };
 
 struct examination {
     const struct doctor_request *request;
     struct chart *chart;
-    struct report *notes;  // the warnings about the files
-    struct snapshot first; // which later ones are compared with
+    struct report *notes; // the warnings about the files
+    struct snapshot oldest, newest;
     int64_t paused_ns;
 };
 
@@ -32,7 +33,8 @@ static void examination_deinit(struct examination *examination)
 {
     chart_destroy(examination->chart);
     report_destroy(examination->notes);
-    snapshot_deinit(&examination->first);
+    snapshot_deinit(&examination->oldest);
+    snapshot_deinit(&examination->newest);
 }
 
 static void take_warnings(struct examination *examination, const struct report *report, const char *name)
@@ -44,6 +46,29 @@ static void take_warnings(struct examination *examination, const struct report *
             report_warn(examination->notes, warning->code, "%s%s%s", needs_name ? name : "", needs_name ? ": " : "",
                         warning->message);
     }
+}
+
+static void swap_snapshots(struct snapshot *a, struct snapshot *b)
+{
+    struct snapshot was_a = *a;
+    *a = *b;
+    *b = was_a;
+}
+
+// A shell puts after.gcdump ahead of before.gcdump, so the order of the files counts only where a time is missing.
+static bool is_older(const struct snapshot *snapshot, const struct snapshot *earlier_file)
+{
+    int64_t time_ns = snapshot->view->graph->origin.time_unix_ns;
+    return time_ns && time_ns < earlier_file->view->graph->origin.time_unix_ns;
+}
+
+// Leaves in `snapshot` the one that is not needed, if any.
+static void keep_oldest_and_newest(struct examination *examination, struct snapshot *snapshot)
+{
+    if (!examination->oldest.view || is_older(snapshot, &examination->oldest))
+        swap_snapshots(snapshot, &examination->oldest);
+    if (snapshot->view && (!examination->newest.view || !is_older(snapshot, &examination->newest)))
+        swap_snapshots(snapshot, &examination->newest);
 }
 
 // A dump may lack its heap, and then has its threads to offer.
@@ -59,11 +84,17 @@ static void take_heap(struct examination *examination, struct snapshot *snapshot
         }
     }
     snapshot->view = heap_view_create(analysis->heap, &everything);
-    chart_take_heap(examination->chart, examination->first.view, snapshot->view, path);
-    if (!examination->first.view) {
-        examination->first = *snapshot;
-        *snapshot = (struct snapshot){0};
-    }
+    snapshot->path = path;
+    keep_oldest_and_newest(examination, snapshot);
+}
+
+static void enter_heaps(struct examination *examination)
+{
+    const struct snapshot *oldest = &examination->oldest, *newest = &examination->newest;
+    if (oldest->view)
+        chart_take_heap(examination->chart, NULL, oldest->view, oldest->path);
+    if (newest->view)
+        chart_take_heap(examination->chart, oldest->view, newest->view, newest->path);
 }
 
 static const struct view *intake_for(enum format format, enum input_kind kind)
@@ -132,6 +163,7 @@ static struct error *examination_init(struct examination *examination, const str
     examination->chart->remote = request->remote;
     for (size_t i = 0; i < request->paths.count; i++)
         TRY(take_file(examination, request->paths.items[i]));
+    enter_heaps(examination);
     if (request->state)
         chart_take_state(examination->chart, request->state, NULL);
     name_fields(examination);

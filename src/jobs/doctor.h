@@ -6,7 +6,7 @@
 #include "analysis/view.h"
 
 struct doctor_request {
-    struct name_list paths; // traces, stack files, counter files, heap snapshots and dumps; heaps in the order of time
+    struct name_list paths; // traces, stack files, counter files, heap snapshots and dumps
     bool redact;            // leave out the messages of exceptions
     bool is_transient;      // the files are about to be removed, so the commands of findings record anew
 

@@ -42,6 +42,13 @@ int64_t doctor_plan_look_ns(int64_t visit_ns)
                   MIN_OF(visit_ns * 3 / 4, 3 * NS_PER_SECOND));
 }
 
+// The rules need some hundred samples, and each one costs the app. A visit gets 2,000 or more of a busy core.
+uint32_t doctor_plan_frequency_hz(int64_t visit_ns)
+{
+    enum { SPARING_FREQUENCY_HZ = 199 };
+    return visit_ns > 10 * NS_PER_SECOND ? SPARING_FREQUENCY_HZ : USUAL_FREQUENCY_HZ;
+}
+
 // .NET 10 samples at random, which a repeating pattern of allocations cannot skew.
 static struct doctor_take plan_allocations(int64_t visit_ns, const char *runtime)
 {

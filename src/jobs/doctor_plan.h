@@ -24,6 +24,9 @@ struct doctor_take doctor_plan_watch(int64_t visit_ns);
 // When to read the signs in it.
 int64_t doctor_plan_look_ns(int64_t visit_ns);
 
+// Of the kernel's samples, in all of the visit's recordings.
+uint32_t doctor_plan_frequency_hz(int64_t visit_ns);
+
 // `wanted` is of enum follow_up, and `runtime` the version of .NET or NULL. Returns how many there are.
 size_t doctor_plan_follow_ups(unsigned wanted, int64_t visit_ns, const char *runtime,
                               struct doctor_take out[DOCTOR_MOST_FOLLOW_UPS]);

@@ -160,6 +160,7 @@ static struct error *begin_recording(struct doctor_visit *visit, struct doctor_t
     taking->needs = (struct provider_list){.items = taking->take.needs, .count = take.need_count};
     TRY(plan_init(&taking->plan,
                   &(struct plan_request){take.profiles, .needs = &taking->needs, .sampler = visit->options.sampler}));
+    taking->plan.frequency_hz = doctor_plan_frequency_hz(visit->options.duration_ns);
     plan_suit_runtime(&taking->plan, visit->runtime->process.runtime);
     TRY(sink_create_file(visit->path, &visit->listener.messenger, &taking->sink));
     struct capture_options options = {

@@ -10,6 +10,7 @@ import signal
 import pytest
 
 from support import machine
+from support.heap import perfview_file
 from support.patients import alarms, results, start
 from support.process import is_running
 from support.terminal import Terminal
@@ -97,6 +98,11 @@ def test_without_deep_a_leak_says_what_names_its_field(visits):
     assert visits["leaking"].json["summary"]["paused_ms"] == 0
 
 
+def test_a_driver_that_is_only_loaded_has_no_queries_followed(visits):
+    details = {check["id"]: check["detail"] for check in visits["leaking"].json["tables"]["checks"]}
+    assert details["slow-queries"] == "none of the database drivers that we know has run"
+
+
 @pytest.mark.usefixtures("visits")
 def test_markup_and_escapes_stay_text(module_sandbox):
     clrlens, file = Clrlens(module_sandbox), "kept/watch.nettrace"
@@ -166,6 +172,14 @@ def test_stacks_from_other_profilers(clrlens, work):
     assert results(report)["induced-gc"] == "not checked"
 
 
+@pytest.mark.parametrize(("count", "size", "result"), [(1, 1 << 20, "passed"), (64, 1 << 14, "found")])
+def test_one_buffer_in_passing_is_no_leak(clrlens, work, count, size, result):
+    for name, buffers in (("before", 1), ("after", 1 + count)):
+        nodes = [("[.NET Roots]", 0, [1]), ("App.Export", 24, range(2, 2 + buffers))]
+        (work / f"{name}.gcdump").write_bytes(perfview_file(nodes + [("System.Byte[]", size, [])] * buffers))
+    assert results(clrlens.json("doctor", "before.gcdump", "after.gcdump"))["heap-growth"] == result
+
+
 def test_a_file_of_counters(clrlens, work):
     lines = ["Timestamp,Provider,Counter Name,Counter Type,Mean/Increment"]
     for tick in range(30):
@@ -208,7 +222,7 @@ def test_microsofts_recordings_alone_and_together(sandbox, clrlens, microsoft):
         first = clrlens.json("doctor", file)["tables"]["findings"][0]
         assert (first["id"], first["culprit"]) == ("threadpool-starvation", "Patients.Carriers.ShippingCost")
     assert not alarms(clrlens.json("doctor", "after.gcdump"))
-    together = culprits(clrlens.json("doctor", "before.gcdump", "ms.speedscope.json", "after.gcdump"))
+    together = culprits(clrlens.json("doctor", "after.gcdump", "ms.speedscope.json", "before.gcdump"))
     assert "OpenSessions" in together["heap-growth"]
     assert "threadpool-starvation" in together
 

@@ -79,6 +79,7 @@ struct trace_quality {
 struct module_code {
     const char *name;
     uint32_t methods, unoptimised; // compiled ones, and those that were compiled for debugging
+    bool has_run;
 };
 
 // Objects on one path from a root.
@@ -151,7 +152,7 @@ struct chart {
     const char *requests_path, *database_path;
 
     ARRAY(struct module_code) modules; // of the user's
-    bool has_database_driver;
+    bool has_database_driver;          // whose code has run
     struct interner value_types;
 
     ARRAY(struct trace_quality) traces;

@@ -65,9 +65,10 @@ static void take_method(struct trace_code *code, const struct event *event)
     struct cursor payload = event_payload(event);
     cursor_skip(&payload, FLAGS_OFFSET);
     uint32_t flags = cursor_u32(&payload), tier = flags >> TIER_SHIFT & TIER_MASK;
+    struct module_code *module = find_module(code, range.module_id);
+    module->has_run = true;
     if (flags & FLAG_DYNAMIC || tier == TIER_UNKNOWN)
         return;
-    struct module_code *module = find_module(code, range.module_id);
     module->methods++;
     module->unoptimised += tier == TIER_FOR_DEBUGGING;
 }
@@ -125,7 +126,7 @@ static void enter_module(struct chart *chart, struct module_code module)
 void trace_code_enter(const struct trace_code *code, struct chart *chart)
 {
     array_each (module, &code->modules) {
-        if (!module->name)
+        if (!module->name || !module->has_run)
             continue;
         chart->has_database_driver |=
             name_is_among(module->name, NAMES("Microsoft.EntityFrameworkCore", "Microsoft.Data.SqlClient",

@@ -2,6 +2,7 @@
 #include "analysis/chart/intake.h"
 #include "analysis/heap/path_growth.h"
 #include "base/text.h"
+#include "base/units.h"
 
 static uint32_t prefix_of(const struct heap_paths *paths, uint32_t path)
 {
@@ -108,6 +109,13 @@ static bool begins_with(const struct heap_paths *paths, uint32_t path, uint32_t 
     return path == prefix;
 }
 
+// A handful of new objects are the buffers of work that the later snapshot caught in the middle, unless they are huge.
+static bool is_in_passing(const struct path_growth *growth)
+{
+    enum { HANDFUL = 4, HUGE_BYTES = 16 * MIB };
+    return growth->count > 0 && growth->count <= HANDFUL && growth->bytes < HUGE_BYTES;
+}
+
 // Types that multiply come before one array that has grown, which as a rule only holds them.
 static struct holding find_growing(struct chart *chart, struct heap_view *first, struct heap_view *last)
 {
@@ -116,7 +124,7 @@ static struct holding find_growing(struct chart *chart, struct heap_view *first,
     const struct path_growth *end = growth + last->graph->type_table.count, *most = NULL;
     double best = 0;
     for (const struct path_growth *type = growth; type < end; type++) {
-        double weight = type->count > 1 ? type->bytes : type->bytes / 4;
+        double weight = is_in_passing(type) ? 0 : type->count > 1 ? type->bytes : type->bytes / 4;
         most = weight > best ? type : most;
         best = MAX_OF(best, weight);
     }

@@ -57,8 +57,8 @@ static void check(struct exam *exam, struct chart *chart)
         finding_say(finding, "It is in %s of %s samples.", say_number((double)blame.count).text,
                     say_number((double)cpu->samples).text);
     else
-        finding_say(finding, "It ran for %s of the process's %s of CPU time (%s cores).", say_ms(blame.weight).text,
-                    say_ms(cpu->total).text, say_number(cores).text);
+        finding_say(finding, "It ran for %s of the process's %s of CPU time.", say_ms(blame.weight).text,
+                    say_ms(cpu->total).text);
     if (is_own)
         finding_say(finding, "%s of that is its own code.", say_percent(blame.self_weight / blame.weight).text);
     else
@@ -72,7 +72,8 @@ static void check(struct exam *exam, struct chart *chart)
 // The runtime's samples come in rare bursts, and a thread that rests between its work escapes most of them.
 static unsigned ask(struct chart *chart)
 {
-    bool has_few = chart->evidence[EVIDENCE_CPU].samples < 4 * (uint64_t)LEAST_SAMPLES;
+    bool has_few =
+        chart->evidence[EVIDENCE_CPU].samples < (serves_many_requests(chart) ? 1 : 4) * (uint64_t)LEAST_SAMPLES;
     return chart->cpu_source != CPU_FROM_KERNEL && has_few && chart_cores(chart) >= LEAST_CORES ? FOLLOW_THREADS : 0;
 }
 

@@ -36,8 +36,11 @@ static void check_snapshots(struct exam *exam, struct chart *chart)
     finding_say(finding, "Live objects went from %s to %s%s%s.", say_bytes(heap->first_bytes).text,
                 say_bytes(heap->bytes).text, heap->seconds > 0 ? " in " : "",
                 heap->seconds > 0 ? say_ms(1000 * heap->seconds).text : "");
-    finding_say(finding, "%s of that, in %s more objects, hang from %s.", say_bytes(growing->bytes).text,
-                say_number(fmax(growing->count, 0)).text, growing->path);
+    if (growing->count > 1)
+        finding_say(finding, "%s of that, in %s more objects, hang from %s.", say_bytes(growing->bytes).text,
+                    say_number(growing->count).text, growing->path);
+    else
+        finding_say(finding, "%s of that hang from %s.", say_bytes(growing->bytes).text, growing->path);
     if (growing->lacks_field)
         finding_say(finding, "Such snapshots name only static fields; a dump names the others.");
     finding_advise(finding, ADVICE);

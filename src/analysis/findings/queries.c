@@ -13,9 +13,9 @@ const struct table *queries_begin(struct exam *exam)
     if (statements)
         exam_pass(exam, "no database command was seen");
     else if (chart->modules.count && !chart->has_database_driver)
-        exam_pass(exam, "none of the database drivers that we know is loaded");
+        exam_pass(exam, "none of the database drivers that we know has run");
     else
-        exam_skip(exam, "database commands were not recorded");
+        exam_skip(exam, "database commands were not recorded; `trace collect --profile database` does that");
     return NULL;
 }
 

@@ -6,6 +6,8 @@
 #define CRITICAL_MS 1000.0
 // Of the time: a slow statement that runs now and then, such as a report's, is only worth a note.
 #define COSTLY_TIME 0.05
+// Where requests are quicker than this on average, few can hold a slow query, or ten round trips.
+#define QUICK_REQUEST_MS 5.0
 
 // Of two commands, one may have been cut short by the end of the recording.
 static double typical_ms(const struct table *statements, size_t row)
@@ -45,7 +47,8 @@ static void check(struct exam *exam, struct chart *chart)
 
 static unsigned ask(struct chart *chart)
 {
-    return chart->has_database_driver ? FOLLOW_REQUESTS : 0;
+    bool is_brisk = serves_many_requests(chart) && mean_request_ms(chart) < QUICK_REQUEST_MS;
+    return chart->has_database_driver && !is_brisk ? FOLLOW_REQUESTS : 0;
 }
 
 const struct rule slow_queries_rule = {"slow-queries", "a database statement takes long", check, ask};

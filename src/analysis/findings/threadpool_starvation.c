@@ -26,7 +26,7 @@ static void say_signs(struct finding *finding, const struct chart *chart)
         finding_say(finding, "The pool grew from %s to %s threads.", say_number(threads.first).text,
                     say_number(threads.last).text);
     else if (chart->starved_injections)
-        finding_say(finding, "Blocked threads made the pool add another %s.",
+        finding_say(finding, "The pool had to add a thread %s, because its own were blocked.",
                     say_times((double)chart->starved_injections).text);
 }
 
@@ -80,7 +80,7 @@ static void check(struct exam *exam, struct chart *chart)
     bool starves =
         stuck >= fmax(BLOCKED_SHARE * all, 1) && (has_pool ? has_signs(chart) : stuck >= fmax(MANY_BLOCKED, 0.9 * all));
     if (!starves && sync < (kind == EVIDENCE_MOMENT ? MANY_BLOCKED : NOTABLE_BLOCKED)) {
-        exam_pass(exam, "%s of the pool's threads are blocked", say_number(stuck).text);
+        exam_pass(exam, "the pool has %s blocked", say_threads(stuck).text);
         return;
     }
 
@@ -104,7 +104,9 @@ static void check(struct exam *exam, struct chart *chart)
 static unsigned ask(struct chart *chart)
 {
     struct sieve blocked = {chart_mark(chart, REACH_ANYWHERE, FRAMES_OF_POOL), .keeps = clue_waits_in_users_code};
-    bool has_blocked = chart_blame(chart, EVIDENCE_MOMENT, blocked).chosen_count;
+    // After an await, Main goes on in the pool, and may stay blocked there for good.
+    bool has_blocked =
+        chart_blame(chart, EVIDENCE_MOMENT, blocked).chosen_count > (serves_many_requests(chart) ? 1 : 0);
     return has_blocked || (has_signs(chart) && !chart_is_busy(chart)) ? FOLLOW_THREADS : 0;
 }
 

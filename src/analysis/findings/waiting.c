@@ -198,13 +198,6 @@ static bool check_threads(struct exam *exam, struct chart *chart)
     return true;
 }
 
-// By Little's law. NaN without those counters.
-static double mean_request_ms(const struct chart *chart)
-{
-    double active = chart_mean(chart, FIGURE_ACTIVE_REQUESTS), rate = chart_mean(chart, FIGURE_REQUESTS);
-    return active >= 1 ? 1000 * active / rate : active * 0;
-}
-
 static void check(struct exam *exam, struct chart *chart)
 {
     if (check_requests(exam, chart) || (is_idle(chart) && check_threads(exam, chart)))

@@ -33,10 +33,12 @@ public sealed class Store : DbContext
 
 public static class Reports
 {
+    static readonly ManualResetEventSlim Disk = new();
+
     [Patient("slow-queries")]
     public static Task StartSlow()
     {
-        Store.Fill(1600);
+        Store.Fill(100);
         return Load.ServeAsync(app => app.MapGet("/returning", CountReturning), "/returning", 1, 100);
     }
 
@@ -47,12 +49,13 @@ public static class Reports
         return Load.ServeAsync(app => app.MapGet("/basket", LoadBasket), "/basket", 1, 200);
     }
 
-    // There is no index on the customer.
+    // It waits, as for a server that scans a large table, and so takes as long on a crowded machine as on a quiet one.
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int CountReturning()
     {
         using var store = new Store();
-        return store.Orders.Count(order => store.Orders.Count(other => other.Customer == order.Customer) > 2);
+        ((SqliteConnection)store.Database.GetDbConnection()).CreateFunction<int, bool>("scan", Disk.Wait);
+        return store.Orders.FromSqlRaw("SELECT * FROM Orders WHERE Id = 1 AND NOT scan(150)").Count();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

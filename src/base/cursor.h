@@ -87,7 +87,11 @@ static inline uint64_t cursor_pointer(struct cursor *c, unsigned size)
 // Seven bits to a byte, low group first.
 static inline uint64_t cursor_varint(struct cursor *c)
 {
-    if (c->at < c->end && *c->at < 0x80)
+    if (c->at >= c->end) {
+        cursor_fail(c);
+        return 0;
+    }
+    if (*c->at < 0x80)
         return *c->at++;
     if (cursor_left(c) >= 3) { // thread ids and time steps, which every event has, take two or three bytes
         const uint8_t *at = c->at;

@@ -16,7 +16,7 @@ static const struct option_spec options[] = {
 static struct error *run(void *arguments, struct invocation *call)
 {
     (void)arguments;
-    return error_hint(error_create(ERROR_UNSUPPORTED, "`%s` is not supported: clrlens reads no PDB files", call->name),
+    return error_hint(error_create(ERROR_UNSUPPORTED, "`%s` is not supported", call->name),
                       "deploy the .pdb files beside the app, and its exceptions will have line numbers");
 }
 

@@ -1,7 +1,22 @@
 #include "check.h"
 
+#include "base/cursor.h"
 #include "base/interner.h"
 #include "base/spool.h"
+
+TEST(a_varint_of_any_length_is_read_whole_or_not_at_all)
+{
+    static const uint8_t bytes[] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 0x2a, 0x2a};
+    enum { LONGEST = 9 };
+    for (size_t length = 1; length <= LONGEST; length++) {
+        for (size_t size = 0; size <= length + 2; size++) {
+            struct cursor c = cursor_over(bytes + LONGEST - length, size);
+            assert_int_equal(cursor_varint(&c), size < length ? 0 : (UINT64_C(1) << 7 * length) - 1);
+            assert_int_equal(c.overrun, size < length);
+            assert_int_equal(cursor_left(&c), size < length ? 0 : size - length);
+        }
+    }
+}
 
 TEST(a_map_agrees_with_an_array)
 {

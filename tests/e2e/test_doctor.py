@@ -98,8 +98,11 @@ def test_without_deep_a_leak_says_what_names_its_field(visits):
     assert visits["leaking"].json["summary"]["paused_ms"] == 0
 
 
-def test_a_driver_that_is_only_loaded_has_no_queries_followed(visits):
-    details = {check["id"]: check["detail"] for check in visits["leaking"].json["tables"]["checks"]}
+@pytest.mark.usefixtures("visits")
+def test_a_driver_that_is_only_loaded_does_not_count(module_sandbox):
+    """Every patient loads EF Core."""
+    report = Clrlens(module_sandbox).json("doctor", "kept/watch.nettrace")
+    details = {check["id"]: check["detail"] for check in report["tables"]["checks"]}
     assert details["slow-queries"] == "none of the database drivers that we know has run"
 
 

@@ -96,7 +96,10 @@ static void check(struct exam *exam, struct chart *chart)
         threads = seen_threads;
     }
     if (!(threads >= NOTABLE_THREADS)) {
-        exam_pass(exam, "threads wait for locks for %s in each second", say_ms(1000 * threads).text);
+        if (chart_has(chart, EVIDENCE_CONTENTION))
+            exam_pass(exam, "threads wait for locks for %s in each second", say_ms(1000 * threads).text);
+        else
+            exam_pass(exam, "the stacks show no queue at a lock");
         return;
     }
 

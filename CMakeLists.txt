@@ -39,7 +39,8 @@ pkg_check_modules(evdns REQUIRED IMPORTED_TARGET libevent_extra)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET libssl libcrypto)
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 if(CLRLENS_STATIC)
-    target_link_libraries(PkgConfig::libedit INTERFACE ${libedit_STATIC_LIBRARIES})
+    # The C library comes first, or libbsd's older arc4random and getentropy would serve libevent and OpenSSL.
+    target_link_libraries(PkgConfig::libedit INTERFACE c ${libedit_STATIC_LIBRARIES})
 endif()
 
 # A layer is a folder under src/. scripts/check-layers holds the includes to the same order.

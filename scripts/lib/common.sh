@@ -25,7 +25,7 @@ have() { command -v "$1" >/dev/null; }
 quietly() {
     local output
     output=$("$@" 2>&1 </dev/null) && return
-    printf '%s\n' "$output" >&2
+    grep -vE '^(\[[0-9]+/[0-9]+\] |-- Installing: )' <<<"$output" >&2 || true # without the lines of progress
     die "this command failed: $*"
 }
 

@@ -48,7 +48,7 @@ static void put_options(struct buffer *out, const struct option_group *group)
 
 static void put_command(const struct command *command, const char *name, struct buffer *out)
 {
-    if (command->subcommands)
+    if (command->subcommands || !command->summary)
         return;
     SCOPED(buffer) struct buffer usage = {0}, more = {0};
     help_put_usage(&usage, command, name);

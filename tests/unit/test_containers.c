@@ -68,5 +68,6 @@ TEST(a_spool_returns_each_lane_in_order_after_spilling)
     assert_succeeds(spool_check(&spool));
 }
 
-RUN_TESTS(cmocka_unit_test(a_map_agrees_with_an_array), cmocka_unit_test(equal_text_gets_one_id),
+RUN_TESTS(cmocka_unit_test(a_varint_of_any_length_is_read_whole_or_not_at_all),
+          cmocka_unit_test(a_map_agrees_with_an_array), cmocka_unit_test(equal_text_gets_one_id),
           cmocka_unit_test(a_spool_returns_each_lane_in_order_after_spilling))

@@ -32,7 +32,7 @@ static void show(struct heap_graph *graph, const struct view *view, const struct
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO(heap_graph) struct heap_graph *graph = NULL;
-    AUTO(error) struct error *err = heap_file_load(memory_file(data, size), &graph);
+    AUTO(error) struct error *err = heap_file_load(memory_file(data, size), &(struct clr_options){0}, &graph);
     if (err)
         return 0;
     write_and_read(graph);

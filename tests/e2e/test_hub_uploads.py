@@ -223,3 +223,17 @@ def test_analyses_that_wait_are_bounded_and_end_with_their_clients(sandbox):
     recording.unlink()
     recording.write_bytes(content)
     hub.get(report)
+
+
+def test_prometheus_has_no_complaint_about_the_metrics(hub, sandbox):
+    page = hub.call("GET", "/metrics").body
+    assert b"\nclrlens_hub_" in page
+    sandbox.run(machine.installed("prometheus") / "promtool", "check", "metrics", input=page)
+
+
+@pytest.mark.long
+def test_a_dump_gets_its_findings(sandbox, clrlens, apps, work):
+    clrlens.run("dump", "collect", "-p", apps.start("wreck").pid, "--type", "Heap", "-o", "wreck.dmp")
+    hub = Hub(sandbox).start()
+    profile = hub.upload((work / "wreck.dmp").read_bytes(), name="wreck.dmp")
+    assert hub.get(f"profiles/{profile['id']}")["findings"][0]["id"] == "deadlock"

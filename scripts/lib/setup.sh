@@ -159,7 +159,7 @@ arm64_libraries() {
         dpkg-deb --extract "$package" "$1"
     done
     rm -r "$1/apt"
-    find "$1" -xtype l -name '*.so' -delete # they lead to shared libraries, which are not here
+    find "$1" -name '*.so' ! -name libcmocka.so -delete # they lead to shared libraries, which are not here
 }
 
 # Installing Debian's package would also start a server that stays. Later releases have promtool in a package of its own.
@@ -230,8 +230,10 @@ setup() {
         ;;
     arm64)
         apt_install gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user
-        cached arm64-root-1 arm64_libraries
-        echo "$cache/arm64-root-1"
+        local folder
+        folder=arm64-$(cksum <<<"${build_packages[*]}" | cut -d' ' -f1) # a new library gives a new folder
+        cached "$folder" arm64_libraries
+        echo "$cache/$folder"
         ;;
     shells) apt_install zsh fish groff-base ;;
     actionlint)

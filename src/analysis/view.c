@@ -8,35 +8,8 @@
 
 const struct view main_view = {"main"};
 
-const struct view *const named_views[] = {
-    &info_view,
-    &cpu_view,
-    &wall_view,
-    &gc_view,
-    &alloc_view,
-    &contention_view,
-    &waits_view,
-    &exceptions_view,
-    &stacks_view,
-    &jit_view,
-    &startup_view,
-    &threadpool_view,
-    &requests_view,
-    &database_view,
-    &events_view,
-    &trigger_threads_view,
-    &memory_view,
-    &counters_view,
-    &counter_file_view,
-    &heap_types_view,
-    &heap_objects_view,
-    &heap_roots_view,
-    &heap_leaks_view,
-    &state_threads_view,
-    &state_locks_view,
-    &state_async_view,
-    NULL,
-};
+#define ADDRESS(name) &(name),
+const struct view *const named_views[] = {NAMED_VIEWS(ADDRESS) NULL};
 
 static const struct {
     const char *noun;

@@ -1,5 +1,5 @@
 // A view folds one input, such as the events of one pass over a trace, into a report. Each has a file of its own, and a
-// row in view.c.
+// row in NAMED_VIEWS.
 #pragma once
 #include "analysis/stack_filter.h"
 #include "decode/trace.h"
@@ -69,7 +69,7 @@ enum view_feature {
     VIEW_RETAINED = 1 << 11,
 };
 
-// What a view reads. Each kind has a row in view.c, its own `start` in a view, and its readers in jobs/analyse.c.
+// What a view reads. Each kind has a row in view.c, its own `start` in a view, and a step in jobs/analyse.c.
 enum input_kind { INPUT_TRACE, INPUT_HEAP, INPUT_COUNTERS, INPUT_STATE };
 
 struct view {
@@ -97,19 +97,42 @@ struct view {
     const struct profile *(*profile)(void *state);
 };
 
-extern const struct view info_view, cpu_view, wall_view, gc_view, alloc_view, events_view;
-extern const struct view requests_view, database_view;
-extern const struct view contention_view, waits_view, exceptions_view, stacks_view, jit_view, startup_view,
-    threadpool_view;
+// Those that a user may name, in the order of the help.
+#define NAMED_VIEWS(ROW)      \
+    ROW(info_view)            \
+    ROW(cpu_view)             \
+    ROW(wall_view)            \
+    ROW(gc_view)              \
+    ROW(alloc_view)           \
+    ROW(contention_view)      \
+    ROW(waits_view)           \
+    ROW(exceptions_view)      \
+    ROW(stacks_view)          \
+    ROW(jit_view)             \
+    ROW(startup_view)         \
+    ROW(threadpool_view)      \
+    ROW(requests_view)        \
+    ROW(database_view)        \
+    ROW(events_view)          \
+    ROW(trigger_threads_view) \
+    ROW(memory_view)          \
+    ROW(counters_view)        \
+    ROW(counter_file_view)    \
+    ROW(heap_types_view)      \
+    ROW(heap_objects_view)    \
+    ROW(heap_roots_view)      \
+    ROW(heap_leaks_view)      \
+    ROW(state_threads_view)   \
+    ROW(state_locks_view)     \
+    ROW(state_async_view)
 
-extern const struct view trigger_threads_view, counters_view, counter_file_view, memory_view;
+#define DECLARE_VIEW(name) extern const struct view name;
+NAMED_VIEWS(DECLARE_VIEW)
 
-extern const struct view heap_types_view, heap_objects_view, heap_roots_view, heap_leaks_view, heap_overview;
-
-extern const struct view state_threads_view, state_locks_view, state_async_view, state_census_view, state_overview;
-
-// Those that a user may name. Ends in NULL.
+// The same. Ends in NULL.
 extern const struct view *const named_views[];
+
+extern const struct view heap_overview, state_overview, state_census_view;
 
 // All that a trace holds, briefly. For any other input, view_for_input makes this that kind's overview.
 extern const struct view overview;

@@ -31,9 +31,6 @@ struct doctor_args {
 
 #define FIELD(name) offsetof(struct doctor_args, name)
 
-// By enum show_format.
-static const char *const formats[] = {"text", "json", "csv", "markdown", "html", NULL};
-static const char *const extensions[] = {".txt", ".json", ".csv", ".md", ".html", NULL};
 static const char *const samplers[] = {
     [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
 
@@ -52,7 +49,7 @@ static const struct option_spec dump_options[] = {
 };
 
 static const struct option_spec output_options[] = {
-    {"format", 0, OPTION_CHOICE, FIELD(format), NULL, "the result's format (text)", .choices = formats},
+    {"format", 0, OPTION_CHOICE, FIELD(format), NULL, "the result's format (text)", .choices = show_format_names},
     {"output", 'o', OPTION_TEXT, FIELD(output), "DIR",
      "keep the recordings and the page there; a name with a format's extension gets the result alone"},
     {"fail-on", 0, OPTION_CHOICE, FIELD(fail_on), NULL, "exit with 6 if a finding is this severe, or worse",
@@ -98,8 +95,8 @@ static const char *settle_output(struct doctor_args *args)
 {
     const char *name = args->output;
     int implied = NOT_GIVEN;
-    for (int format = 0; name && extensions[format] && !file_is_folder(name); format++)
-        implied = text_has_extension(name, extensions[format]) ? format : implied;
+    for (int format = 0; name && format < SHOW_FORMATS && !file_is_folder(name); format++)
+        implied = text_has_extension(name, show_renderers[format]->extension) ? format : implied;
     bool is_result = name && !file_is_folder(name) && (implied != NOT_GIVEN || file_is_stream(name));
     args->show.format = args->format != NOT_GIVEN ? args->format : MAX_OF(implied, SHOW_TEXT);
     args->show.output = is_result ? name : NULL;
@@ -110,7 +107,7 @@ static const char *settle_output(struct doctor_args *args)
 static struct error *show_findings(struct report *report, const struct doctor_args *args)
 {
     const struct show_args *show = &args->show;
-    if (show->format == SHOW_JSON || show->format == SHOW_CSV)
+    if (show->format != SHOW_TEXT && show->format != SHOW_MARKDOWN && show->format != SHOW_HTML)
         return show_report(report, show);
     AUTO(output) struct output *out = NULL;
     TRY(output_open(show->output, &out));

@@ -19,9 +19,9 @@
 enum { OVERVIEW_ROWS = 8 };
 
 // First enum show_format, then enum convert_format but for nettrace.
-static const char *const formats[] = {"text",       "json",     "csv",   "markdown", "html",
-                                      "speedscope", "chromium", "pprof", "folded",   NULL};
-enum { FIRST_EXPORT = SHOW_HTML + 1 };
+#define WORD(id, word) #word,
+static const char *const formats[] = {RENDERERS(WORD) EXPORTERS(WORD) NULL};
+enum { FIRST_EXPORT = SHOW_FORMATS };
 
 struct report_args {
     struct show_args show;
@@ -32,9 +32,8 @@ struct report_args {
 };
 
 static const struct option_spec output_options[] = {
-    {"format", 0, OPTION_CHOICE, offsetof(struct report_args, format), "FORMAT",
-     "text (the default), json, csv, markdown or html; for stacks and heap also speedscope, chromium, pprof or folded",
-     .choices = formats},
+    {"format", 0, OPTION_CHOICE, offsetof(struct report_args, format), NULL,
+     "the result's format (text); from speedscope on, only for stacks and heap", .choices = formats},
     {"output", 'o', OPTION_TEXT, offsetof(struct report_args, show.output), "FILE", "write the result there"},
     {"tree", 0, OPTION_FLAG, offsetof(struct report_args, view.options.tree), NULL,
      "show the call tree, with the hot path marked; --top counts its branches"},
@@ -161,8 +160,9 @@ static struct error *export_stacks(struct name_list paths, const struct view *vi
             ERROR_INPUT,
             "--format %s holds every stack: --tree, --interval, --utc, --top, --sort and --table do not apply",
             formats[args->format]);
-    struct conversion conversion = {paths.items[0], args->show.output, CONVERT_SPEEDSCOPE + args->format - FIRST_EXPORT,
-                                    view,           *options,          behind_first(paths)};
+    struct conversion conversion = {
+        paths.items[0], args->show.output, CONVERT_NETTRACE + 1 + args->format - FIRST_EXPORT,
+        view,           *options,          behind_first(paths)};
     AUTO(report) struct report *notes = NULL;
     TRY(convert_run(&conversion, &notes));
     show_warnings(notes);

@@ -3,16 +3,18 @@
 #include "analysis/utc.h"
 #include "base/text.h"
 #include "cli/console.h"
-#include "render/html.h"
-#include "render/render.h"
 
 enum { TEXT_ROWS = 20 };
 
-static const char *const formats[] = {"text", "json", "csv", "markdown", "html", NULL};
+#define WORD(id, word) #word,
+const char *const show_format_names[] = {RENDERERS(WORD) NULL};
+
+#define ADDRESS(id, word) &word##_renderer,
+const struct renderer *const show_renderers[] = {RENDERERS(ADDRESS)};
 
 const struct option_spec show_options[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct show_args, format), NULL, "the result's format (text)",
-     .choices = formats},
+     .choices = show_format_names},
     {"output", 'o', OPTION_TEXT, offsetof(struct show_args, output), "FILE", "write the result there"},
     {0},
 };
@@ -29,7 +31,7 @@ size_t show_row_limit(const struct show_args *args)
 {
     if (args->top)
         return (size_t)args->top;
-    return (args->format == SHOW_TEXT || args->format == SHOW_MARKDOWN) && !args->is_listing ? TEXT_ROWS : SIZE_MAX;
+    return show_renderers[args->format]->is_brief && !args->is_listing ? TEXT_ROWS : SIZE_MAX;
 }
 
 // The tables of a report and of its sections.
@@ -110,30 +112,27 @@ struct error *show_arrange(struct report *report, const struct show_args *args)
 
 struct error *show_report(struct report *report, const struct show_args *args)
 {
+    const struct renderer *renderer = show_renderers[args->format];
     TRY(show_arrange(report, args));
     if (args->start_unix_ns)
         report_add_utc(report, args->start_unix_ns);
-    if (args->format == SHOW_CSV && !report->tables.count)
-        return error_hint(error_create(ERROR_INPUT, "this result has no table to write as CSV"), "use --format json");
+    if (renderer->is_one_table && !report->tables.count)
+        return error_hint(
+            error_create(ERROR_INPUT, "this result has no table to write as %s", show_format_names[args->format]),
+            "use --format json");
 
     AUTO(output) struct output *out = NULL;
     TRY(output_open(args->output, &out));
     unsigned width = output_terminal_width(out);
     struct text_style style = {width, width && console_allows_colour(), args->is_listing && !width};
-    if (args->format == SHOW_TEXT)
-        render_text(report, &style, out);
-    else if (args->format == SHOW_MARKDOWN)
-        render_markdown(report, out);
-    else if (args->format == SHOW_HTML)
-        render_html(report, out);
-    else if (args->format == SHOW_JSON)
-        render_json(report, out);
+    if (renderer->write_styled)
+        renderer->write_styled(report, &style, out);
     else
-        render_csv(report->tables.items[0], out);
+        renderer->write(report, out);
     TRY(output_commit(out));
 
     bool to_file = args->output && !text_equal(args->output, "-");
-    if (args->format == SHOW_CSV || (args->format == SHOW_TEXT && style.bare) || to_file)
+    if (renderer->is_one_table || (renderer->write_styled && style.bare) || to_file)
         show_warnings(report);
     return NULL;
 }

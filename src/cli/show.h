@@ -1,9 +1,14 @@
 // Prints a report, and holds the options that every command with a result shares.
 #pragma once
 #include "cli/command.h"
-#include "model/report.h"
+#include "render/render.h"
 
-enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_CSV, SHOW_MARKDOWN, SHOW_HTML };
+#define SHOW_ID(id, word) SHOW_##id,
+enum show_format { RENDERERS(SHOW_ID) SHOW_FORMATS };
+
+// Both by enum show_format. The names end in NULL.
+extern const char *const show_format_names[];
+extern const struct renderer *const show_renderers[SHOW_FORMATS];
 
 struct show_args {
     enum show_format format;

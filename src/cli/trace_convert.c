@@ -10,20 +10,22 @@ struct convert_args {
 };
 
 static const struct option_spec options[] = {
-    {"format", 0, OPTION_CHOICE, offsetof(struct convert_args, format), "FORMAT",
-     "speedscope, chromium, pprof or folded; or nettrace, which repairs a cut file for Microsoft's readers",
+    {"format", 0, OPTION_CHOICE, offsetof(struct convert_args, format), NULL,
+     "another viewer's format; or nettrace, which repairs a cut file for Microsoft's readers",
      .choices = convert_format_names},
     {"output", 'o', OPTION_TEXT, offsetof(struct convert_args, output), "FILE",
      "where to write, or - for standard output (the input's name, with the format's suffix)"},
     {0},
 };
 
+#define LISTED(id, word) #word ", "
+
 static struct error *run(void *arguments, struct invocation *call)
 {
     const struct convert_args *args = arguments;
     if (args->format < 0)
         return error_hint(error_create(ERROR_INPUT, "`%s` needs --format", call->name),
-                          "choose one of speedscope, chromium, pprof, folded, nettrace");
+                          "choose one of " EXPORTERS(LISTED) "nettrace");
     const char *input = call->operands.items[0];
     AUTO_FREE char *output = convert_output_path(input, args->output, args->format);
     AUTO(report) struct report *notes = NULL;

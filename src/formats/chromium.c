@@ -1,3 +1,4 @@
+// Writes Chromium's Trace Event Format, for Perfetto.
 #include <inttypes.h>
 
 #include "base/json.h"
@@ -77,7 +78,7 @@ static void put_stack_frames(struct writer *writer)
     }
 }
 
-void chromium_write(const struct export *export, struct output *out)
+static void chromium_write(const struct export *export, struct output *out)
 {
     SCOPED(writer) struct writer writer = {export, out, {.out = &out->buffer}};
     struct json *json = &writer.json;
@@ -110,3 +111,5 @@ void chromium_write(const struct export *export, struct output *out)
     json_close(json, '}');
     buffer_put_char(&out->buffer, '\n');
 }
+
+const struct exporter chromium_exporter = {".chromium.json", chromium_write, TIMELINE_NEEDED};

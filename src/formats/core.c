@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "formats/detect.h"
 
 // Offsets in the notes of x86-64 Linux: struct elf_prstatus and struct elf_prpsinfo.
 enum {
@@ -57,6 +58,8 @@ bool core_recognise(struct cursor head)
 {
     return early_field(head, offsetof(Elf64_Ehdr, e_type)) == ET_CORE || is_from_windows(head) || is_from_macos(head);
 }
+
+const struct input_format core_input = {"a dump", .recognise = core_recognise};
 
 static const char *processor_name(uint16_t machine)
 {

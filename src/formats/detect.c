@@ -1,9 +1,6 @@
 #include "formats/detect.h"
 
 #include "base/text.h"
-#include "formats/core.h"
-#include "formats/counters/counter_file.h"
-#include "formats/importers.h"
 #include "formats/nettrace.h"
 
 enum { HEAD_SIZE = 512, TEXT_HEAD_SIZE = 16 * 1024 };
@@ -28,14 +25,11 @@ static bool is_nettrace(struct cursor head)
     return HAS_AT(head, 0, NETTRACE_MAGIC);
 }
 
+const struct input_format nettrace_input = {"a trace", ".nettrace", .recognise = is_nettrace};
+
 static bool is_netperf(struct cursor head)
 {
     return HAS_AT(head, 4, NETTRACE_SERIALIZER) && (mentions(head, "EventPipeFile") || mentions(head, "Trace\6"));
-}
-
-static bool is_gcdump(struct cursor head)
-{
-    return HAS_AT(head, 4, NETTRACE_SERIALIZER) && mentions(head, "GCHeapDump");
 }
 
 // ETL has no magic. It starts with a buffer's header of 72 bytes, whose first field is the buffer's size in whole
@@ -115,45 +109,32 @@ static const struct foreign_format *recognise_foreign(struct input *input, const
     return earlier;
 }
 
-static const struct readable_format {
-    enum format format;
-    bool (*recognise)(struct cursor head);
-    bool is_text;
-} readable_formats[] = {
-    {FORMAT_NETTRACE, is_nettrace},
-    {FORMAT_GCDUMP, is_gcdump},
-    {FORMAT_CORE, core_recognise},
-    {FORMAT_COUNTER_JSON, counter_json_recognise, true},
-    {FORMAT_COUNTER_CSV, counter_csv_recognise, true},
-    {FORMAT_SPEEDSCOPE, speedscope_recognise, true},
-    {FORMAT_FOLDED, folded_recognise, true}, // last, because it is the least distinct
-};
+#define ADDRESS(name) &(name),
+static const struct input_format *const formats[] = {INPUT_FORMATS(ADDRESS)};
 
-static bool recognise(struct input *input, bool as_text, enum format *out)
+static const struct input_format *recognise(struct input *input, bool as_text)
 {
     if (as_text)
         input_decode_text(input);
     struct cursor head = input_peek(input, as_text ? TEXT_HEAD_SIZE : HEAD_SIZE);
     head = cursor_split(&head, MIN_OF(cursor_left(&head), TEXT_HEAD_SIZE));
-    for (size_t i = 0; i < COUNT_OF(readable_formats); i++) {
-        *out = readable_formats[i].format;
-        if (readable_formats[i].is_text == as_text && readable_formats[i].recognise(head))
-            return true;
-    }
-    return false;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->is_text == as_text && formats[i]->recognise(head))
+            return formats[i];
+    return NULL;
 }
 
-struct error *format_detect(struct input *input, enum format *out)
+struct error *format_detect(struct input *input, const struct input_format **out)
 {
     const char *name = input_name(input);
     struct cursor head = input_peek(input, HEAD_SIZE);
     bool is_zip = input_member(input), is_empty = !cursor_left(&head);
     const struct foreign_format *foreign = NULL;
     do {
-        if (recognise(input, false, out))
+        if ((*out = recognise(input, false)))
             return NULL;
         foreign = recognise_foreign(input, foreign);
-        if (!foreign && recognise(input, true, out))
+        if (!foreign && (*out = recognise(input, true)))
             return NULL;
     } while (input_next_member(input));
 
@@ -172,8 +153,16 @@ struct error *format_detect(struct input *input, enum format *out)
 
 const char *format_next_readable_member(struct input *input)
 {
-    for (enum format format; input_next_member(input);)
-        if (recognise(input, false, &format) || recognise(input, true, &format))
+    while (input_next_member(input))
+        if (recognise(input, false) || recognise(input, true))
             return input_member(input);
     return NULL;
+}
+
+bool format_has_known_extension(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->extension && text_has_extension(name, formats[i]->extension))
+            return true;
+    return text_has_extension(name, ".gz") || text_has_extension(name, ".zip");
 }

@@ -1,10 +1,13 @@
-// A profile in the formats of other viewers. Frames have Microsoft's names: Module!Namespace.Type.Method(args).
+// A profile in the formats of other viewers. Each has a file of its own, and a row in EXPORTERS.
+//
+// Frames have Microsoft's names: Module!Namespace.Type.Method(args).
 #pragma once
 #include "base/output.h"
 #include "model/profile.h"
 #include "model/timeline.h"
 
 #define EXPORTER "clrlens@" CLRLENS_VERSION " (dotnet-trace compatible)"
+#define SPEEDSCOPE_MERGED_PROFILE "All threads"
 
 struct export
 {
@@ -17,16 +20,19 @@ struct export
     int64_t start_unix_ns, duration_ns;
 };
 
-// https://www.speedscope.app/file-format-schema.json. The first profile merges all threads, heaviest stack first; with
-// a timeline, one for each thread follows, in time order and under dotnet-trace's pseudo-frames.
-void speedscope_write(const struct export *export, struct output *out);
-#define SPEEDSCOPE_MERGED_PROFILE "All threads"
+struct exporter {
+    const char *suffix; // of a file that `trace convert` names itself
+    void (*write)(const struct export *export, struct output *out);
+    enum { TIMELINE_UNUSED, TIMELINE_WANTED, TIMELINE_NEEDED } timeline;
+    bool is_gzip; // whatever the file's name
+};
 
-// Chromium's Trace Event Format, for Perfetto. Needs a timeline.
-void chromium_write(const struct export *export, struct output *out);
+// The second word is the one that --format takes, and the row stands for `const struct exporter WORD_exporter`.
+#define EXPORTERS(ROW)          \
+    ROW(SPEEDSCOPE, speedscope) \
+    ROW(CHROMIUM, chromium)     \
+    ROW(PPROF, pprof)           \
+    ROW(FOLDED, folded)
 
-// profile.proto of github.com/google/pprof. `out` should compress.
-void pprof_write(const struct export *export, struct output *out);
-
-// A line for each stack, `root;...;leaf weight`, for flamegraph.pl. Time is in microseconds.
-void folded_write(const struct export *export, struct output *out);
+#define DECLARE_EXPORTER(id, word) extern const struct exporter word##_exporter;
+EXPORTERS(DECLARE_EXPORTER)

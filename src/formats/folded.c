@@ -1,3 +1,4 @@
+// Writes a line for each stack, `root;...;leaf weight`, for flamegraph.pl. Time is in microseconds.
 #include <math.h>
 
 #include "base/text.h"
@@ -15,7 +16,7 @@ static void put_name(struct method method, struct buffer *scratch, struct buffer
         *at = ':';
 }
 
-void folded_write(const struct export *export, struct output *out)
+static void folded_write(const struct export *export, struct output *out)
 {
     const struct profile *profile = export->profile;
     SCOPED(call_tree) struct call_tree tree = call_tree_build(profile);
@@ -38,3 +39,5 @@ void folded_write(const struct export *export, struct output *out)
         output_pace(out);
     }
 }
+
+const struct exporter folded_exporter = {".folded", folded_write};

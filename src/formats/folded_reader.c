@@ -1,8 +1,9 @@
+// Reads `root;...;leaf weight`, a line for each stack. The weights have no unit.
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
-#include "formats/importers.h"
+#include "formats/detect.h"
 
 #define BLANKS " \t"
 
@@ -30,7 +31,7 @@ static bool is_remark(const char *line)
 }
 
 // Much text ends a line with a number, so some line must hold a stack of several frames too, or all be single words.
-bool folded_recognise(struct cursor head)
+static bool folded_recognise(struct cursor head)
 {
     AUTO_FREE char *text = xstrndup((const char *)head.at, cursor_left(&head));
     bool has_stack = false, are_words = true;
@@ -68,7 +69,7 @@ static uint32_t take_stack(char *line, struct map *frame_numbers, struct import 
     return stack;
 }
 
-struct error *folded_read(struct input *input, struct import *out)
+static struct error *folded_read(struct input *input, struct import *out)
 {
     SCOPED(buffer) struct buffer line = {0};
     SCOPED(map) struct map frame_numbers = {0};
@@ -89,3 +90,6 @@ struct error *folded_read(struct input *input, struct import *out)
     }
     return NULL;
 }
+
+const struct input_format folded_input = {"folded stacks", ".folded", .is_text = true, .recognise = folded_recognise,
+                                          .read_stacks = folded_read};

@@ -1,8 +1,10 @@
 // Turns the nodes of a .gcdump into objects and roots.
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/detect.h"
 #include "formats/gcdump.h"
 #include "formats/gcdump_file.h"
+#include "formats/nettrace.h"
 
 enum { MICROSOFT_NODE_CAP = 10000000 };
 
@@ -193,3 +195,29 @@ struct error *gcdump_read(struct cursor file, struct heap_graph **out)
     *out = STEAL(graph);
     return NULL;
 }
+
+// The serializer's name follows its length, and the name of the first object's type comes soon after.
+static bool is_gcdump(struct cursor head)
+{
+    enum { SOON = 512 };
+    size_t size = MIN_OF(cursor_left(&head), SOON), name_size = strlen(NETTRACE_SERIALIZER);
+    return size >= 4 + name_size && memcmp(head.at + 4, NETTRACE_SERIALIZER, name_size) == 0 &&
+           memmem(head.at, size, "GCHeapDump", strlen("GCHeapDump"));
+}
+
+// The format looks back by offsets, so it is read from memory.
+static struct error *read_gcdump(struct input *input, struct heap_graph **out)
+{
+    SCOPED(buffer) struct buffer file = {0};
+    for (struct cursor bytes = input_read(input); cursor_left(&bytes); bytes = input_read(input)) {
+        if (file.size > UINT32_MAX)
+            return error_create(ERROR_INPUT, "it is larger than the 4 GiB that its format allows");
+        buffer_put(&file, bytes.at, cursor_left(&bytes));
+    }
+    struct error *err = input_fault(input) ? error_create(ERROR_INPUT, "%s", input_fault(input))
+                                           : gcdump_read(cursor_over(file.data, file.size), out);
+    return err && !err->hint ? error_hint(err, "copy it again, or take another with `clrlens gcdump collect`") : err;
+}
+
+const struct input_format gcdump_input = {"a heap snapshot", ".gcdump", .recognise = is_gcdump,
+                                          .read_heap = read_gcdump};

@@ -1,3 +1,4 @@
+// Writes profile.proto of github.com/google/pprof.
 #include <math.h>
 
 #include "base/text.h"
@@ -104,7 +105,7 @@ static void put_method(struct writer *writer, uint32_t id)
     end_message(writer, PROFILE_FUNCTION);
 }
 
-void pprof_write(const struct export *export, struct output *out)
+static void pprof_write(const struct export *export, struct output *out)
 {
     const struct profile *profile = export->profile;
     SCOPED(writer) struct writer writer = {profile, out};
@@ -125,3 +126,5 @@ void pprof_write(const struct export *export, struct output *out)
         end_message(&writer, PROFILE_STRING);
     }
 }
+
+const struct exporter pprof_exporter = {".pprof", pprof_write, .is_gzip = true};

@@ -1,3 +1,5 @@
+// Writes https://www.speedscope.app/file-format-schema.json. The first profile merges all threads, heaviest stack
+// first; with a timeline, one for each thread follows, in time order and under dotnet-trace's pseudo-frames.
 #include <inttypes.h>
 #include <math.h>
 
@@ -146,7 +148,7 @@ static void put_step(void *context, struct timeline_step step)
         put_thread_roots(writer, false, at);
 }
 
-void speedscope_write(const struct export *export, struct output *out)
+static void speedscope_write(const struct export *export, struct output *out)
 {
     struct writer writer = {export, out, {.out = &out->buffer}};
     struct json *json = &writer.json;
@@ -181,3 +183,5 @@ void speedscope_write(const struct export *export, struct output *out)
     buffer_put_char(&out->buffer, '\n');
     buffer_deinit(&writer.tail);
 }
+
+const struct exporter speedscope_exporter = {".speedscope.json", speedscope_write, TIMELINE_WANTED};

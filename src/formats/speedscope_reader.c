@@ -1,9 +1,10 @@
+// Reads speedscope's evented and sampled profiles. A file that is cut behind its frames gives the samples that it has.
 #include <math.h>
 
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "formats/detect.h"
 #include "formats/export.h"
-#include "formats/importers.h"
 
 #define LARGEST_VALUE 1e18
 
@@ -35,7 +36,7 @@ static void reader_deinit(struct reader *reader)
     array_deinit(&reader->weights);
 }
 
-bool speedscope_recognise(struct cursor head)
+static bool speedscope_recognise(struct cursor head)
 {
     static const char *const marks[] = {"speedscope.app", "\"exporter\"", "\"profiles\"", "\"shared\""};
     while (cursor_left(&head) && *head.at && strchr(" \t\r\n", *head.at))
@@ -213,7 +214,7 @@ static void skip_merged_profile(struct import *import)
     }
 }
 
-struct error *speedscope_read(struct input *input, struct import *out)
+static struct error *speedscope_read(struct input *input, struct import *out)
 {
     SCOPED(reader) struct reader reader = {{input}, out};
     struct json_reader *json = &reader.json;
@@ -243,3 +244,6 @@ struct error *speedscope_read(struct input *input, struct import *out)
     skip_merged_profile(out);
     return NULL;
 }
+
+const struct input_format speedscope_input = {"a speedscope file", ".speedscope.json", .is_text = true,
+                                              .recognise = speedscope_recognise, .read_stacks = speedscope_read};

@@ -2,7 +2,6 @@
 
 #include "analysis/over_time.h"
 #include "base/units.h"
-#include "formats/counters/counter_file.h"
 #include "inspect/clr.h"
 #include "jobs/heap_file.h"
 #include "jobs/inspection.h"
@@ -10,10 +9,10 @@
 static struct error *read_further(struct analysis *analysis, const char *path)
 {
     AUTO(input) struct input *input = NULL;
-    enum format format;
+    const struct input_format *format;
     TRY(input_open(path, &input));
     TRY(format_detect(input, &format));
-    if (format > FORMAT_FOLDED)
+    if (format != &nettrace_input && !format->read_stacks)
         return error_create(ERROR_INPUT, "%s is of another kind than the files before it", path);
     return read_trace(analysis->trace, input, format, &analysis->sources);
 }
@@ -97,68 +96,56 @@ static struct error *analyse_counters(struct analysis *analysis, struct input *i
     struct reading_sink sink = analysis->view->start_on_counters(&analysis->options);
     AUTO(report) struct report *notes = report_create("notes", NULL);
     analysis->state = sink.context;
-    TRY(error_wrap((analysis->format == FORMAT_COUNTER_CSV ? counter_csv_read : counter_json_read)(input, sink, notes),
-                   "cannot read the counters in %s", input_name(input)));
+    TRY(error_wrap(analysis->format->read_counters(input, sink, notes), "cannot read the counters in %s",
+                   input_name(input)));
     analysis->report = analysis->view->finish(analysis->state);
     report_take_warnings(analysis->report, notes);
     return NULL;
 }
 
-// A format's first row is what it is, and any further row what else can be made of it.
-static const struct reader {
-    enum format format;
-    enum input_kind kind;
-    struct error *(*analyse)(struct analysis *analysis, struct input *input); // starts the view, and sets the report
-} readers[] = {
-    {FORMAT_NETTRACE, INPUT_TRACE, analyse_trace},
-    {FORMAT_SPEEDSCOPE, INPUT_TRACE, analyse_trace},
-    {FORMAT_FOLDED, INPUT_TRACE, analyse_trace},
-    {FORMAT_NETTRACE, INPUT_HEAP, analyse_heap},
-    {FORMAT_GCDUMP, INPUT_HEAP, analyse_heap},
-    {FORMAT_CORE, INPUT_HEAP, inspection_of_dump},
-    {FORMAT_CORE, INPUT_STATE, inspection_of_dump},
-    {FORMAT_COUNTER_CSV, INPUT_COUNTERS, analyse_counters},
-    {FORMAT_COUNTER_JSON, INPUT_COUNTERS, analyse_counters},
+// Each starts the view, and sets the report.
+static struct error *(*const analyse_as[])(struct analysis *analysis, struct input *input) = {
+    [INPUT_TRACE] = analyse_trace,
+    [INPUT_HEAP] = analyse_heap,
+    [INPUT_COUNTERS] = analyse_counters,
 };
 
-static const struct reader *choose_reader(enum format format, const struct view *view)
+// A dump holds a state beside its heap, and a nettrace may hold the walk of a heap.
+static enum input_kind kind_for(const struct input_format *format, const struct view *view)
 {
-    const struct reader *chosen = NULL;
-    for (const struct reader *reader = readers; reader < readers + COUNT_OF(readers); reader++)
-        if (reader->format == format &&
-            (!chosen || (view == &overview ? reader->kind == INPUT_STATE : view_fits(view, reader->kind))))
-            chosen = reader;
-    if (!chosen)
-        abort(); // every format has a row
-    return chosen;
+    if (format == &core_input)
+        return view == &overview || view_fits(view, INPUT_STATE) ? INPUT_STATE : INPUT_HEAP;
+    if (format->read_heap || (format == &nettrace_input && view_fits(view, INPUT_HEAP)))
+        return INPUT_HEAP;
+    return format->read_counters ? INPUT_COUNTERS : INPUT_TRACE;
 }
 
 struct error *analysis_input_kind(struct input *input, enum input_kind *out)
 {
-    enum format format;
+    const struct input_format *format;
     TRY(format_detect(input, &format));
-    *out = choose_reader(format, &main_view)->kind;
+    *out = kind_for(format, &main_view);
     return NULL;
 }
 
 struct error *analysis_run_on(struct input *input, struct name_list further, const struct view *view,
                               const struct view_options *options, struct analysis **out)
 {
-    enum format format;
+    const struct input_format *format;
     TRY(format_detect(input, &format));
-    const struct reader *reader = choose_reader(format, view);
-    TRY(view_for_input(view, reader->kind, input_name(input), &view));
+    enum input_kind kind = kind_for(format, view);
+    TRY(view_for_input(view, kind, input_name(input), &view));
 
-    if (format != FORMAT_CORE)
+    if (format != &core_input)
         TRY(heap_file_refuse_dump_options(&(struct clr_options){options->sysroot, options->dac}, input_name(input)));
-    if (further.count && reader->kind != INPUT_TRACE)
+    if (further.count && kind != INPUT_TRACE)
         return error_hint(
             error_create(ERROR_INPUT, "%s is not a trace, and only traces can be merged", input_name(input)),
             "to compare files, use `clrlens diff`");
 
     AUTO(analysis) struct analysis *analysis = NEW(struct analysis);
     *analysis = (struct analysis){.view = view, .options = *options, .format = format, .further = further};
-    TRY(reader->analyse(analysis, input));
+    TRY((format == &core_input ? inspection_of_dump : analyse_as[kind])(analysis, input));
     *out = STEAL(analysis);
     return NULL;
 }

@@ -14,7 +14,7 @@ struct analysis {
     int exit_code;                 // of a command that shows the report: not 0 if it falls short of what was asked for
 
     struct view_options options;
-    enum format format;
+    const struct input_format *format;
     struct name_list further;
     struct trace_sources sources;
 };

@@ -166,15 +166,6 @@ static void folder_deinit(struct folder *folder)
     map_deinit(&folder->file_by_stem);
 }
 
-static bool is_recording(const char *name)
-{
-    static const char *const extensions[] = {".nettrace", ".gcdump", ".speedscope.json", ".folded", ".gz", ".zip"};
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (text_has_extension(name, extensions[i]))
-            return true;
-    return false;
-}
-
 // Recording into a folder again leaves NAME.20250301-123005.nettrace beside the new NAME.nettrace.
 static bool is_superseded(const struct folder *folder, const char *name)
 {
@@ -196,7 +187,7 @@ static struct error *folder_read(struct folder *folder)
         const char *name = interner_text(&folder->files, file);
         size_t size = output_uncompressed_length(name);
         const char *dot = memrchr(name, '.', size);
-        if (is_recording(name) && !is_superseded(folder, name))
+        if (format_has_known_extension(name) && !is_superseded(folder, name))
             *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, dot ? (size_t)(dot - name) : size)) =
                 file;
     }

@@ -4,23 +4,15 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "decode/layouts.h"
-#include "formats/export.h"
 #include "jobs/analyse.h"
 #include "jobs/repair.h"
 
-const char *const convert_format_names[] = {"nettrace", "speedscope", "chromium", "pprof", "folded", NULL};
+#define WORD(id, word) #word,
+const char *const convert_format_names[] = {"nettrace", EXPORTERS(WORD) NULL};
 
-static const struct exporter {
-    const char *suffix;
-    void (*write)(const struct export *export, struct output *out);
-    bool is_timeline, is_gzip;
-} exporters[] = {
-    [CONVERT_NETTRACE] = {".repaired.nettrace"},
-    [CONVERT_SPEEDSCOPE] = {".speedscope.json", speedscope_write, .is_timeline = true},
-    [CONVERT_CHROMIUM] = {".chromium.json", chromium_write, .is_timeline = true},
-    [CONVERT_PPROF] = {".pprof", pprof_write, .is_gzip = true},
-    [CONVERT_FOLDED] = {".folded", folded_write},
-};
+#define ADDRESS(id, word) &word##_exporter,
+static const struct exporter repairer = {".repaired.nettrace"};
+static const struct exporter *const exporters[] = {&repairer, EXPORTERS(ADDRESS)};
 
 // The length of `path` without its compression and its last extension.
 static size_t stem_length(const char *path)
@@ -38,15 +30,15 @@ char *convert_output_path(const char *input, const char *output, enum convert_fo
     if (has_extension && (format == CONVERT_NETTRACE || !text_has_extension(output, ".nettrace")))
         return xstrdup(output);
     const char *base = output ? output : file_is_stream(input) ? "trace" : input;
-    const char *suffix = output && format == CONVERT_NETTRACE ? ".nettrace" : exporters[format].suffix;
+    const char *suffix = output && format == CONVERT_NETTRACE ? ".nettrace" : exporters[format]->suffix;
     return xasprintf("%.*s%s", (int)stem_length(base), base, suffix);
 }
 
-static struct error *no_time_to_show(const struct profile *profile)
+static struct error *no_time_to_show(enum convert_format format, const struct profile *profile)
 {
     return error_hint(error_create(ERROR_INPUT,
-                                   "Chromium's format shows time in its order, which this %s view does not keep",
-                                   profile->name),
+                                   "the %s format shows time in its order, which this %s view does not keep",
+                                   convert_format_names[format], profile->name),
                       "use --format speedscope, pprof or folded");
 }
 
@@ -54,8 +46,8 @@ static struct error *no_time_to_show(const struct profile *profile)
 static struct error *check_contents(const struct conversion *conversion, const struct analysis *analysis)
 {
     const struct stack_view *view = analysis->state;
-    if (conversion->format == CONVERT_CHROMIUM && !view->has_timeline)
-        return no_time_to_show(&view->profile);
+    if (exporters[conversion->format]->timeline == TIMELINE_NEEDED && !view->has_timeline)
+        return no_time_to_show(conversion->format, &view->profile);
     if (view->profile.count)
         return NULL;
     struct error *err = NULL;
@@ -93,7 +85,7 @@ static struct error *write_export(const struct conversion *conversion, struct st
                             .start_unix_ns = trace->header.start_unix_ns,
                             .duration_ns = trace->end_ns};
     TRY(spool_check(&view->timeline.spans));
-    exporters[conversion->format].write(&export, out);
+    exporters[conversion->format]->write(&export, out);
     TRY(spool_check(&view->timeline.spans));
     return output_commit(out);
 }
@@ -101,16 +93,16 @@ static struct error *write_export(const struct conversion *conversion, struct st
 // A tree that is not of call stacks, such as a heap's.
 static struct error *write_tree(const struct conversion *conversion, const struct profile *profile, struct output *out)
 {
-    if (conversion->format == CONVERT_CHROMIUM)
-        return no_time_to_show(profile);
+    if (exporters[conversion->format]->timeline == TIMELINE_NEEDED)
+        return no_time_to_show(conversion->format, profile);
     struct export export = {profile, .name = text_basename(conversion->input), .app = "", .command = ""};
-    exporters[conversion->format].write(&export, out);
+    exporters[conversion->format]->write(&export, out);
     return output_commit(out);
 }
 
 struct error *convert_run(const struct conversion *conversion, struct report **out_notes)
 {
-    const struct exporter *exporter = &exporters[conversion->format];
+    const struct exporter *exporter = exporters[conversion->format];
     if (conversion->output && !file_is_stream(conversion->output) && file_same(conversion->input, conversion->output))
         return error_hint(error_create(ERROR_INPUT, "the output would replace the trace itself, %s", conversion->input),
                           "give --output another name");
@@ -128,7 +120,7 @@ struct error *convert_run(const struct conversion *conversion, struct report **o
     struct view_options options = conversion->options;
     options.raw_names = options.is_export = true;
     options.tree = conversion->view && conversion->view->profile;
-    options.keeps_timeline = options.marks_leaves = exporter->is_timeline;
+    options.keeps_timeline = options.marks_leaves = exporter->timeline != TIMELINE_UNUSED;
     AUTO(analysis) struct analysis *analysis = NULL;
     TRY(analysis_run_on(input, conversion->further, conversion->view ? conversion->view : &samples_view, &options,
                         &analysis));

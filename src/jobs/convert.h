@@ -1,8 +1,10 @@
 // Writes a trace in another format.
 #pragma once
 #include "analysis/view.h"
+#include "formats/export.h"
 
-enum convert_format { CONVERT_NETTRACE, CONVERT_SPEEDSCOPE, CONVERT_CHROMIUM, CONVERT_PPROF, CONVERT_FOLDED };
+#define CONVERT_ID(id, word) CONVERT_##id,
+enum convert_format { CONVERT_NETTRACE, EXPORTERS(CONVERT_ID) CONVERT_FORMATS };
 
 // By enum convert_format. Ends in NULL.
 extern const char *const convert_format_names[];

@@ -97,9 +97,9 @@ static void enter_heaps(struct examination *examination)
         chart_take_heap(examination->chart, oldest->view, newest->view, newest->path);
 }
 
-static const struct view *intake_for(enum format format, enum input_kind kind)
+static const struct view *intake_for(const struct input_format *format, enum input_kind kind)
 {
-    if (format == FORMAT_CORE)
+    if (format == &core_input)
         return &chart_state_view;
     return kind == INPUT_TRACE ? &chart_trace_view : kind == INPUT_COUNTERS ? &chart_counters_view : &chart_heap_view;
 }
@@ -110,13 +110,13 @@ static struct error *take_file(struct examination *examination, const char *path
     AUTO(input) struct input *input = NULL;
     SCOPED(snapshot) struct snapshot file = {0};
     enum input_kind kind;
-    enum format format;
+    const struct input_format *format;
     TRY(input_open(path, &input));
     TRY(analysis_input_kind(input, &kind));
     TRY(format_detect(input, &format));
     struct view_options options = everything;
-    options.sysroot = format == FORMAT_CORE ? request->sysroot : NULL;
-    options.dac = format == FORMAT_CORE ? request->dac : NULL;
+    options.sysroot = format == &core_input ? request->sysroot : NULL;
+    options.dac = format == &core_input ? request->dac : NULL;
     TRY(analysis_run_on(input, (struct name_list){0}, intake_for(format, kind), &options, &file.analysis));
     take_warnings(examination, file.analysis->report, input_name(input));
 

@@ -8,20 +8,6 @@
 #include "formats/nettrace_parser.h"
 #include "inspect/graph.h"
 
-// The format looks back by offsets, so it is read from memory.
-static struct error *read_gcdump(struct input *input, struct heap_graph **out)
-{
-    SCOPED(buffer) struct buffer file = {0};
-    for (struct cursor bytes = input_read(input); cursor_left(&bytes); bytes = input_read(input)) {
-        if (file.size > UINT32_MAX)
-            return error_create(ERROR_INPUT, "it is larger than the 4 GiB that its format allows");
-        buffer_put(&file, bytes.at, cursor_left(&bytes));
-    }
-    struct error *err = input_fault(input) ? error_create(ERROR_INPUT, "%s", input_fault(input))
-                                           : gcdump_read(cursor_over(file.data, file.size), out);
-    return err && !err->hint ? error_hint(err, "copy it again, or take another with `clrlens gcdump collect`") : err;
-}
-
 static struct error *read_nettrace(struct input *input, struct heap_graph **out)
 {
     AUTO(nettrace_parser) struct nettrace_parser *parser = NULL;
@@ -59,13 +45,13 @@ struct error *heap_file_refuse_dump_options(const struct clr_options *dump, cons
 
 struct error *heap_file_read(struct input *input, const struct clr_options *dump, struct heap_graph **out)
 {
-    enum format format;
+    const struct input_format *format;
     TRY(format_detect(input, &format));
-    if (format == FORMAT_CORE)
+    if (format == &core_input)
         return read_dump(input, dump, out);
     TRY(heap_file_refuse_dump_options(dump, input_name(input)));
-    struct error *err = format == FORMAT_GCDUMP     ? read_gcdump(input, out)
-                        : format == FORMAT_NETTRACE ? read_nettrace(input, out)
+    struct error *err = format->read_heap           ? format->read_heap(input, out)
+                        : format == &nettrace_input ? read_nettrace(input, out)
                                                     : error_create(ERROR_INPUT, "it is no .gcdump and no .nettrace");
     return error_wrap(err, "cannot read a heap snapshot from %s", input_name(input));
 }

@@ -120,7 +120,7 @@ struct error *inspection_of_process(const struct target_spec *spec, const struct
                                     struct analysis **out)
 {
     AUTO(analysis) struct analysis *analysis = NEW(struct analysis);
-    *analysis = (struct analysis){.options = *options, .format = FORMAT_CORE};
+    *analysis = (struct analysis){.options = *options, .format = &core_input};
     TRY(view_for_input(asked, view_fits(asked, INPUT_STATE) ? INPUT_STATE : INPUT_HEAP, "the process",
                        &analysis->view));
     if (analysis->view == &heap_types_view && !options->retained && !options->tree)

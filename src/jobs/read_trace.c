@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "decode/imported.h"
-#include "formats/importers.h"
 #include "formats/nettrace_parser.h"
 
 void trace_sources_deinit(struct trace_sources *sources)
@@ -72,12 +71,10 @@ static void note_other_members(struct trace *trace, struct input *input)
                          second);
 }
 
-static struct error *read_import(struct trace *trace, struct input *input, enum format format)
+static struct error *read_import(struct trace *trace, struct input *input, const struct input_format *format)
 {
     SCOPED(import) struct import import = {0};
-    TRY(error_wrap((format == FORMAT_SPEEDSCOPE ? speedscope_read : folded_read)(input, &import),
-                   "cannot read %s as %s", input_name(input),
-                   format == FORMAT_SPEEDSCOPE ? "a speedscope file" : "folded stacks"));
+    TRY(error_wrap(format->read_stacks(input, &import), "cannot read %s as %s", input_name(input), format->noun));
     const char *shortfall = input_fault(input) ? input_fault(input) : import.shortfall;
     trace->is_whole &= !shortfall;
     if (shortfall)
@@ -86,13 +83,14 @@ static struct error *read_import(struct trace *trace, struct input *input, enum 
     return imported_feed(trace, &import);
 }
 
-struct error *read_trace(struct trace *trace, struct input *input, enum format format, struct trace_sources *sources)
+struct error *read_trace(struct trace *trace, struct input *input, const struct input_format *format,
+                         struct trace_sources *sources)
 {
     struct imported_facts before = trace->imported;
     bool is_first = !trace->source_count, was_recorded = sources->parsers.count > 0;
     trace_begin_source(trace, input_name(input));
-    TRY(format == FORMAT_NETTRACE ? read_nettrace(trace, input, sources) : read_import(trace, input, format));
-    if (!is_first && (format == FORMAT_NETTRACE ? !was_recorded : was_recorded || before.unit != trace->imported.unit))
+    TRY(format == &nettrace_input ? read_nettrace(trace, input, sources) : read_import(trace, input, format));
+    if (!is_first && (format == &nettrace_input ? !was_recorded : was_recorded || before.unit != trace->imported.unit))
         return error_hint(
             error_create(ERROR_INPUT, "%s is of another kind than the files before it", input_name(input)),
             "merge only traces, or only stack files with the same unit");

@@ -10,9 +10,10 @@ struct trace_sources {
 
 void trace_sources_deinit(struct trace_sources *sources);
 
-// `format` is a nettrace, or one of imported stacks. A file that is cut or damaged is no error, once its header is
+// `format` is a nettrace, or has `read_stacks`. A file that is cut or damaged is no error, once its header is
 // there: the trace's defects say what is missing.
-struct error *read_trace(struct trace *trace, struct input *input, enum format format, struct trace_sources *sources);
+struct error *read_trace(struct trace *trace, struct input *input, const struct input_format *format,
+                         struct trace_sources *sources);
 
 // The error for a stream that ended inside its header.
 struct error *read_trace_headless_error(const struct input *input);

@@ -43,9 +43,9 @@ static struct report *describe(const struct trace *trace, const struct nettrace_
 
 struct error *repair_nettrace(struct input *input, struct output *out, struct report **out_notes)
 {
-    enum format format;
+    const struct input_format *format;
     TRY(format_detect(input, &format));
-    if (format != FORMAT_NETTRACE)
+    if (format != &nettrace_input)
         return error_create(ERROR_INPUT, "%s is not a nettrace, and cannot be made into one", input_name(input));
     AUTO(trace) struct trace *trace = trace_create();
     trace_begin_source(trace, input_name(input));

@@ -1,3 +1,4 @@
+// RFC 4180, with plain line feeds.
 #include "base/text.h"
 #include "render/cell.h"
 #include "render/render.h"
@@ -30,8 +31,9 @@ static void put_value(struct buffer *out, struct value value)
         cell_put_number(out, value);
 }
 
-void render_csv(const struct table *table, struct output *out)
+static void render_csv(const struct report *report, struct output *out)
 {
+    const struct table *table = report->tables.items[0];
     for (size_t i = 0; i < table->column_count; i++) {
         render_csv_text(&out->buffer, table->columns[i].key);
         buffer_put_char(&out->buffer, i + 1 < table->column_count ? ',' : '\n');
@@ -45,3 +47,5 @@ void render_csv(const struct table *table, struct output *out)
         output_pace(out);
     }
 }
+
+const struct renderer csv_renderer = {".csv", render_csv, .is_one_table = true};

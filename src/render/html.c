@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "render/cell.h"
+#include "render/render.h"
 
 enum { BUNDLE_VERSION = 1, LONGEST_TEXT = 4000, TABLE_BYTES = 1500 * 1000 };
 
@@ -213,7 +214,7 @@ void render_page(const char *bundle, struct output *out)
     buffer_printf(&out->buffer, "<script type=\"module\">%s</script>\n</body>\n</html>\n", loader->data);
 }
 
-void render_html(const struct report *report, struct output *out)
+static void render_html(const struct report *report, struct output *out)
 {
     SCOPED(buffer) struct buffer bundle = {0};
     struct json json = {&bundle};
@@ -225,3 +226,5 @@ void render_html(const struct report *report, struct output *out)
     json_close(&json, '}');
     render_page(buffer_text(&bundle), out);
 }
+
+const struct renderer html_renderer = {".html", render_html};

@@ -34,6 +34,3 @@ void bundle_put_unit(struct json *json, enum unit unit);
 void bundle_put_value(struct json *json, struct value value);
 
 void render_page(const char *bundle, struct output *out);
-
-// A page of nothing but this report.
-void render_html(const struct report *report, struct output *out);

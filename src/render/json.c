@@ -88,3 +88,5 @@ void render_json(const struct report *report, struct output *out)
     json_close(&json, '}');
     buffer_put_char(&out->buffer, '\n');
 }
+
+const struct renderer json_renderer = {".json", render_json};

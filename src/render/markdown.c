@@ -102,3 +102,5 @@ void render_markdown(const struct report *report, struct output *out)
         buffer_puts(&out->buffer, "\n\n");
     }
 }
+
+const struct renderer markdown_renderer = {".md", render_markdown, .is_brief = true};

@@ -105,3 +105,5 @@ void render_text(const struct report *report, const struct text_style *style, st
         buffer_put_char(&out->buffer, '\n');
     }
 }
+
+const struct renderer text_renderer = {".txt", .write_styled = render_text, .is_brief = true};

@@ -32,7 +32,7 @@ static void page(const char *path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = memory_file(data, size);
-    size_t views = 0, formats = CONVERT_FOLDED + 1;
+    size_t views = 0, formats = CONVERT_FORMATS;
     while (named_views[views])
         views++;
     size_t choice = size % (views + formats + 1);

@@ -4,30 +4,8 @@
 
 const char *const severity_names[] = {"info", "warning", "critical", NULL};
 
-static const struct rule *const rules[RULES] = {
-    [RULE_CPU_HOTSPOT] = &cpu_hotspot_rule,
-    [RULE_COSTLY_PATTERN] = &costly_pattern_rule,
-    [RULE_ASYNC_OVERHEAD] = &async_overhead_rule,
-    [RULE_EXCEPTION_STORM] = &exception_storm_rule,
-    [RULE_JIT_WARMUP] = &jit_warmup_rule,
-    [RULE_DEBUG_BUILD] = &debug_build_rule,
-    [RULE_CPU_THROTTLED] = &cpu_throttled_rule,
-    [RULE_ALLOCATION_PRESSURE] = &allocation_pressure_rule,
-    [RULE_BOXING] = &boxing_rule,
-    [RULE_LOH_CHURN] = &loh_churn_rule,
-    [RULE_INDUCED_GC] = &induced_gc_rule,
-    [RULE_LONG_GC_PAUSES] = &long_gc_pauses_rule,
-    [RULE_HEAP_GROWTH] = &heap_growth_rule,
-    [RULE_NATIVE_MEMORY_GROWTH] = &native_memory_growth_rule,
-    [RULE_MEMORY_LIMIT] = &memory_limit_rule,
-    [RULE_THREADPOOL_STARVATION] = &threadpool_starvation_rule,
-    [RULE_LOCK_CONTENTION] = &lock_contention_rule,
-    [RULE_DEADLOCK] = &deadlock_rule,
-    [RULE_WAITING] = &waiting_rule,
-    [RULE_SLOW_QUERIES] = &slow_queries_rule,
-    [RULE_REPEATED_QUERIES] = &repeated_queries_rule,
-    [RULE_RECORDING_QUALITY] = &recording_quality_rule,
-};
+#define ADDRESS(id, rule) &(rule),
+static const struct rule *const rules[RULES] = {ALL_RULES(ADDRESS)};
 
 void findings_describe_rules(struct buffer *out)
 {

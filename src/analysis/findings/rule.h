@@ -1,5 +1,5 @@
 // A rule looks for one kind of fault in a chart. Each has a file of its own, which opens with its thresholds and their
-// reasons, and a row in findings.c.
+// reasons, and a row in ALL_RULES.
 #pragma once
 #include <math.h>
 
@@ -7,31 +7,34 @@
 #include "analysis/findings/finding.h"
 #include "base/units.h"
 
-enum rule_id {
-    RULE_CPU_HOTSPOT,
-    RULE_COSTLY_PATTERN,
-    RULE_ASYNC_OVERHEAD,
-    RULE_EXCEPTION_STORM,
-    RULE_JIT_WARMUP,
-    RULE_DEBUG_BUILD,
-    RULE_CPU_THROTTLED,
-    RULE_ALLOCATION_PRESSURE,
-    RULE_BOXING,
-    RULE_LOH_CHURN,
-    RULE_INDUCED_GC,
-    RULE_LONG_GC_PAUSES,
-    RULE_HEAP_GROWTH,
-    RULE_NATIVE_MEMORY_GROWTH,
-    RULE_MEMORY_LIMIT,
-    RULE_THREADPOOL_STARVATION,
-    RULE_LOCK_CONTENTION,
-    RULE_DEADLOCK,
-    RULE_SLOW_QUERIES,
-    RULE_REPEATED_QUERIES,
-    RULE_WAITING, // which has less to say once the others have found something
-    RULE_RECORDING_QUALITY,
-    RULES,
-};
+// In the order in which they look. WAITING comes late, since it has less to say once the others have found something.
+#define ALL_RULES(ROW)                                     \
+    ROW(CPU_HOTSPOT, cpu_hotspot_rule)                     \
+    ROW(COSTLY_PATTERN, costly_pattern_rule)               \
+    ROW(ASYNC_OVERHEAD, async_overhead_rule)               \
+    ROW(EXCEPTION_STORM, exception_storm_rule)             \
+    ROW(JIT_WARMUP, jit_warmup_rule)                       \
+    ROW(DEBUG_BUILD, debug_build_rule)                     \
+    ROW(CPU_THROTTLED, cpu_throttled_rule)                 \
+    ROW(ALLOCATION_PRESSURE, allocation_pressure_rule)     \
+    ROW(BOXING, boxing_rule)                               \
+    ROW(LOH_CHURN, loh_churn_rule)                         \
+    ROW(INDUCED_GC, induced_gc_rule)                       \
+    ROW(LONG_GC_PAUSES, long_gc_pauses_rule)               \
+    ROW(HEAP_GROWTH, heap_growth_rule)                     \
+    ROW(NATIVE_MEMORY_GROWTH, native_memory_growth_rule)   \
+    ROW(MEMORY_LIMIT, memory_limit_rule)                   \
+    ROW(THREADPOOL_STARVATION, threadpool_starvation_rule) \
+    ROW(LOCK_CONTENTION, lock_contention_rule)             \
+    ROW(DEADLOCK, deadlock_rule)                           \
+    ROW(SLOW_QUERIES, slow_queries_rule)                   \
+    ROW(REPEATED_QUERIES, repeated_queries_rule)           \
+    ROW(WAITING, waiting_rule)                             \
+    ROW(RECORDING_QUALITY, recording_quality_rule)
+
+#define RULE_ID(id, rule) RULE_##id,
+enum rule_id { ALL_RULES(RULE_ID) RULES };
+_Static_assert(RULES <= 32, "a set of symptoms has a bit for each rule");
 
 #define SYMPTOM(id) (UINT32_C(1) << RULE_##id)
 
@@ -67,11 +70,8 @@ struct rule {
     unsigned (*ask)(struct chart *chart); // optional: what would settle the signs in the chart, of enum follow_up
 };
 
-extern const struct rule cpu_hotspot_rule, costly_pattern_rule, async_overhead_rule, exception_storm_rule,
-    jit_warmup_rule, debug_build_rule, cpu_throttled_rule, allocation_pressure_rule, boxing_rule, loh_churn_rule,
-    induced_gc_rule, long_gc_pauses_rule, heap_growth_rule, native_memory_growth_rule, memory_limit_rule,
-    threadpool_starvation_rule, lock_contention_rule, deadlock_rule, waiting_rule, slow_queries_rule,
-    repeated_queries_rule, recording_quality_rule;
+#define DECLARE_RULE(id, name) extern const struct rule name;
+ALL_RULES(DECLARE_RULE)
 
 // Each takes a phrase: what was measured, or what is missing.
 void exam_pass(struct exam *exam, const char *format, ...) PRINTF(2, 3);

@@ -195,7 +195,7 @@ static struct error *examine_trace(struct input *input, struct json *json)
             return error_hint(error_create(ERROR_INPUT, "%s is damaged: %.*s", input_name(input),
                                            stop ? (int)(stop - defect->message) : LONGEST_TEXT, defect->message),
                               "`clrlens report` reads its sound part%s",
-                              analysis->format == FORMAT_NETTRACE
+                              analysis->format == &nettrace_input
                                   ? ", and `clrlens trace convert --format nettrace` saves that"
                                   : "");
         }

@@ -1,3 +1,6 @@
+// Reads the CSV of `counters collect`, ours and Microsoft's, also as a spreadsheet has saved it again. Times are local
+// unless the file says otherwise.
+//
 // How a file spells numbers and dates may show only in its last row. So rows wait in a spool, read in every way.
 #include <inttypes.h>
 #include <math.h>
@@ -5,9 +8,9 @@
 #include "base/interner.h"
 #include "base/spool.h"
 #include "base/text.h"
-#include "formats/counters/counter_file.h"
 #include "formats/counters/csv_rows.h"
 #include "formats/counters/spelling.h"
+#include "formats/detect.h"
 
 struct row {
     uint32_t provider, name; // in `texts`
@@ -41,11 +44,6 @@ static void reader_deinit(struct reader *reader)
     interner_deinit(&reader->texts);
     spool_deinit(&reader->spool);
     buffer_deinit(&reader->last_time);
-}
-
-bool counter_csv_recognise(struct cursor head)
-{
-    return csv_rows_recognise(head);
 }
 
 static void note(struct reader *reader, struct example *example, const char *text)
@@ -203,7 +201,7 @@ static struct error *judge_rows(const struct reader *reader, struct report *note
     return NULL;
 }
 
-struct error *counter_csv_read(struct input *input, struct reading_sink sink, struct report *notes)
+static struct error *counter_csv_read(struct input *input, struct reading_sink sink, struct report *notes)
 {
     SCOPED(reader) struct reader reader = {{input}};
     const char *cells[COUNTER_COLUMNS];
@@ -219,3 +217,6 @@ struct error *counter_csv_read(struct input *input, struct reading_sink sink, st
     TRY(choose_order(&reader, notes, &order));
     return deliver(&reader, style, order, sink);
 }
+
+const struct input_format counter_csv_input = {"counters in CSV", .is_text = true, .recognise = csv_rows_recognise,
+                                               .read_counters = counter_csv_read};

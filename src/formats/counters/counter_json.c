@@ -1,9 +1,10 @@
+// Reads the JSON of `counters collect`, ours and Microsoft's.
 #include <math.h>
 
 #include "base/json_reader.h"
 #include "base/text.h"
-#include "formats/counters/counter_file.h"
 #include "formats/counters/spelling.h"
+#include "formats/detect.h"
 
 enum { TIMESTAMP, PROVIDER, NAME, TAGS, TYPE, METER_TAGS, INSTRUMENT_TAGS, TEXTS };
 
@@ -21,7 +22,7 @@ static void reader_deinit(struct reader *reader)
         buffer_deinit(&reader->texts[i]);
 }
 
-bool counter_json_recognise(struct cursor head)
+static bool counter_json_recognise(struct cursor head)
 {
     static const char *const marks[] = {"\"TargetProcess\"", "\"counterType\""};
     while (cursor_left(&head) && *head.at && strchr(" \t\r\n", *head.at))
@@ -84,7 +85,7 @@ static void take_event(struct reader *reader)
     reader->sink.add(reader->sink.context, &reading);
 }
 
-struct error *counter_json_read(struct input *input, struct reading_sink sink, struct report *notes)
+static struct error *counter_json_read(struct input *input, struct reading_sink sink, struct report *notes)
 {
     SCOPED(reader) struct reader reader = {{input}, sink};
     struct json_reader *json = &reader.json;
@@ -106,3 +107,6 @@ struct error *counter_json_read(struct input *input, struct reading_sink sink, s
                 "to its last whole value");
     return NULL;
 }
+
+const struct input_format counter_json_input = {
+    "counters in JSON", .is_text = true, .recognise = counter_json_recognise, .read_counters = counter_json_read};

@@ -56,6 +56,22 @@ char *error_describe(const struct error *err)
     return buffer_detach(&line);
 }
 
+char *error_explain(const struct error *err)
+{
+    AUTO_FREE char *causes = error_describe(err);
+    while (err && !err->hint)
+        err = err->cause;
+    return err ? xasprintf("%s; %s", causes, err->hint) : STEAL(causes);
+}
+
+void error_keep_first(struct error **first, struct error *err)
+{
+    if (*first)
+        error_destroy(err);
+    else
+        *first = err;
+}
+
 void error_destroy(struct error *err)
 {
     while (err) {

@@ -38,6 +38,12 @@ MUST_USE struct error *error_hint(struct error *err, const char *format, ...) PR
 // The whole chain on one line, without the hint. The caller frees it.
 char *error_describe(const struct error *err);
 
+// The same with the hint behind it, for a log or a reply.
+char *error_explain(const struct error *err);
+
+// Takes over `err`, which may be NULL, and keeps it in `*first` unless that has one.
+void error_keep_first(struct error **first, struct error *err);
+
 void error_destroy(struct error *err);
 DEFINE_AUTO(error)
 

@@ -115,6 +115,12 @@ void json_integer_member(struct json *json, const char *key, int64_t value)
     json_integer(json, value);
 }
 
+void json_number_member(struct json *json, const char *key, double value)
+{
+    json_key(json, key);
+    json_number(json, value);
+}
+
 void json_bool_member(struct json *json, const char *key, bool value)
 {
     json_key(json, key);

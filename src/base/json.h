@@ -28,6 +28,7 @@ void json_bool(struct json *json, bool value);
 // A key with its value. A `text` of NULL is null.
 void json_text_member(struct json *json, const char *key, const char *text);
 void json_integer_member(struct json *json, const char *key, int64_t value);
+void json_number_member(struct json *json, const char *key, double value);
 void json_bool_member(struct json *json, const char *key, bool value);
 
 // Text that is JSON already, such as "null".

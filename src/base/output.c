@@ -167,3 +167,10 @@ unsigned output_terminal_width(const struct output *output)
 {
     return file_terminal_width(output->sink->fd);
 }
+
+size_t output_stem_length(const char *path)
+{
+    const char *name = text_basename(path), *end = path + output_uncompressed_length(path);
+    const char *dot = end > name ? memrchr(name, '.', (size_t)(end - name)) : NULL;
+    return (size_t)((dot && dot > name ? dot : end) - path);
+}

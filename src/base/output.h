@@ -49,3 +49,6 @@ unsigned output_terminal_width(const struct output *output);
 
 // The length of `path` without .gz or .zip.
 size_t output_uncompressed_length(const char *path);
+
+// The same, and without the extension before that.
+size_t output_stem_length(const char *path);

@@ -20,8 +20,7 @@ static struct error *run(void *arguments, struct invocation *call)
     struct json json = {&body};
     json_open(&json, '{');
     json_put_text(&json, "name", call->operands.items[0]);
-    json_key(&json, "enrol");
-    json_bool(&json, args->enrol);
+    json_bool_member(&json, "enrol", args->enrol);
     json_close(&json, '}');
     TRY(hub_print_new_token(&args->hub, "/agents", &body));
     console_line("Next, beside the app: CLRLENS_TOKEN=TOKEN clrlens agent run --hub URL");

@@ -6,6 +6,7 @@
 #include "cli/remote.h"
 #include "fleet/agent/agent.h"
 #include "fleet/agent/labels.h"
+#include "net/folder.h"
 
 #define USUAL_DURATION_NS (60 * NS_PER_SECOND)
 
@@ -129,17 +130,10 @@ static struct error *read_schedule(const struct run_args *args, struct assignmen
 
 static struct error *choose_folder(const char *given, char **out)
 {
-    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    if (given && *given)
-        *out = xstrdup(given);
-    else if (state && *state == '/')
-        *out = xasprintf("%s/clrlens/agent", state);
-    else if (home && *home)
-        *out = xasprintf("%s/.local/state/clrlens/agent", home);
-    else
-        return error_hint(error_create(ERROR_INPUT, "there is no home folder to keep the spool in"),
-                          "name a folder with --state");
-    return NULL;
+    *out = given && *given ? xstrdup(given) : folder_of_user("XDG_STATE_HOME", ".local/state", "clrlens/agent");
+    return *out ? NULL
+                : error_hint(error_create(ERROR_INPUT, "there is no home folder to keep the spool in"),
+                             "name a folder with --state");
 }
 
 static struct error *serve(struct agent_options options)

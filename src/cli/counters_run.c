@@ -115,10 +115,7 @@ static struct error *on_found(void *context, struct runtime *runtime)
 static void on_done(void *context, struct error *err)
 {
     struct counters_run *run = context;
-    if (run->failure)
-        error_destroy(err);
-    else
-        run->failure = err;
+    error_keep_first(&run->failure, err);
     loop_quit(run->loop);
 }
 

@@ -25,11 +25,7 @@ static char *output_name(const char *input, const char *output)
 {
     if (output || file_is_stream(input))
         return heap_file_name(output ? output : "heap");
-    AUTO_FREE char *stem = xstrndup(input, output_uncompressed_length(input));
-    char *dot = strrchr(stem, '.');
-    if (dot && dot > text_basename(stem))
-        *dot = '\0';
-    return xasprintf("%s.gcdump", stem);
+    return xasprintf("%.*s.gcdump", (int)output_stem_length(input), input);
 }
 
 static struct error *run(void *arguments, struct invocation *call)

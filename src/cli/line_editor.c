@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "net/folder.h"
 
 enum { HISTORY_LINES = 1000 };
 
@@ -58,15 +59,8 @@ static unsigned char on_tab(EditLine *edit, int key)
 // Creates its folders. The caller frees it.
 static char *history_path(const char *name)
 {
-    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    char *path = state && *state == '/' ? xasprintf("%s/clrlens/%s", state, name)
-                 : home && *home == '/' ? xasprintf("%s/.local/state/clrlens/%s", home, name)
-                                        : NULL;
-    for (char *slash = path; slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = 0;
-        mkdir(path, S_IRWXU);
-    }
-    return path;
+    AUTO_FREE char *folder = folder_of_user("XDG_STATE_HOME", ".local/state", "clrlens");
+    return folder && !folder_make(folder, S_IRWXU) ? xasprintf("%s/%s", folder, name) : NULL;
 }
 
 // Where there is no terminfo, as in a slim image, libedit complains and takes the terminal for a dumb one. That can

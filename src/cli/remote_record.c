@@ -26,8 +26,7 @@ static void put_arguments(struct json *json, const char *at)
         }
         at += *at == ';';
         if (key.size) {
-            json_key(json, buffer_text(&key));
-            json_string(json, buffer_text(&value));
+            json_text_member(json, buffer_text(&key), buffer_text(&value));
         }
     }
     json_close(json, '}');
@@ -41,12 +40,9 @@ static void put_providers(struct json *json, const struct provider_list *provide
     array_each (provider, providers) {
         AUTO_FREE char *keywords = xasprintf("0x%" PRIX64, provider->keywords);
         json_open(json, '{');
-        json_key(json, "name");
-        json_string(json, provider->name);
-        json_key(json, "keywords");
-        json_string(json, keywords);
-        json_key(json, "eventLevel");
-        json_string(json, levels[provider->level]);
+        json_text_member(json, "name", provider->name);
+        json_text_member(json, "keywords", keywords);
+        json_text_member(json, "eventLevel", levels[provider->level]);
         if (provider->arguments) {
             json_key(json, "arguments");
             put_arguments(json, provider->arguments);
@@ -84,15 +80,12 @@ static struct error *describe(const struct record_options *options, const struct
     struct json json = {out};
     json_open(&json, '{');
     if (knows_profiles && *plan->profiles) {
-        json_key(&json, "profile");
-        json_string(&json, plan->profiles);
+        json_text_member(&json, "profile", plan->profiles);
     }
     if (providers.count)
         put_providers(&json, &providers);
-    json_key(&json, "requestRundown");
-    json_bool(&json, !options->request.without_names);
-    json_key(&json, "bufferSizeInMB");
-    json_integer(&json, options->buffer_mb);
+    json_bool_member(&json, "requestRundown", !options->request.without_names);
+    json_integer_member(&json, "bufferSizeInMB", options->buffer_mb);
     json_close(&json, '}');
     return NULL;
 }

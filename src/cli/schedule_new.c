@@ -55,7 +55,7 @@ static struct error *run(void *arguments, struct invocation *call)
     json_put_text(&json, "agent", args->agent);
     json_put_text(&json, "profile", args->profile);
     if (args->sample)
-        json_put_whole(&json, "sample", args->sample);
+        json_integer_member(&json, "sample", args->sample);
     json_close(&json, '}');
     AUTO(json_tree) struct json_tree *answer = NULL;
     TRY(hub_ask(&args->hub, "POST", "/schedules", &body, &answer));

@@ -29,9 +29,7 @@ static const struct option_spec options[] = {
 static char *default_output(const char *path)
 {
     const char *name = file_is_stream(path) ? "page" : text_basename(path);
-    size_t size = output_uncompressed_length(name);
-    const char *dot = memrchr(name, '.', size);
-    return xasprintf("%.*s.html", (int)(dot && dot > name ? (size_t)(dot - name) : size), name);
+    return xasprintf("%.*s.html", (int)output_stem_length(name), name);
 }
 
 static struct error *run(void *arguments, struct invocation *call)

@@ -25,8 +25,8 @@ static struct error *aim(struct hub_client *client, const struct hub_address *ad
     if (!address->token)
         return error_hint(error_create(ERROR_INPUT, "the hub needs a token"),
                           "set CLRLENS_TOKEN, or give --token-file");
-    AUTO_FREE char *origin = url_origin(&url);
-    client->base = xasprintf("%s%s%sapi/v1", origin, url.path, text_ends_with(url.path, "/") ? "" : "/");
+    AUTO_FREE char *base = url_base(&url);
+    client->base = xasprintf("%s/api/v1", base);
     client->token = xstrdup(address->token);
     const char *dot = strchr(address->token, '.');
     const char *pin = address->pin || address->ca_path || !dot ? address->pin : dot + 1;

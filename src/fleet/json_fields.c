@@ -4,22 +4,13 @@
 
 void json_put_text(struct json *json, const char *key, const char *text)
 {
-    if (!text)
-        return;
-    json_key(json, key);
-    json_string(json, text);
-}
-
-void json_put_whole(struct json *json, const char *key, int64_t number)
-{
-    json_key(json, key);
-    json_integer(json, number);
+    if (text)
+        json_text_member(json, key, text);
 }
 
 void json_put_seconds(struct json *json, const char *key, int64_t ns)
 {
-    json_key(json, key);
-    json_number(json, (double)ns / 1e9);
+    json_number_member(json, key, (double)ns / 1e9);
 }
 
 void json_put_fields(struct json *json, const char *key, const struct fields *fields)
@@ -31,6 +22,15 @@ void json_put_fields(struct json *json, const char *key, const struct fields *fi
     json_close(json, '}');
 }
 
+void json_put_children(struct json *json, const struct json_node *node)
+{
+    for (const struct json_node *child = node->first; child; child = child->next) {
+        if (child->key)
+            json_key(json, child->key);
+        json_put_node(json, child);
+    }
+}
+
 void json_put_node(struct json *json, const struct json_node *node)
 {
     if (node->type == JSON_STRING) {
@@ -39,11 +39,7 @@ void json_put_node(struct json *json, const struct json_node *node)
         json_raw(json, node->text);
     } else {
         json_open(json, node->type == JSON_ARRAY ? '[' : '{');
-        for (const struct json_node *child = node->first; child; child = child->next) {
-            if (child->key)
-                json_key(json, child->key);
-            json_put_node(json, child);
-        }
+        json_put_children(json, node);
         json_close(json, node->type == JSON_ARRAY ? ']' : '}');
     }
 }

@@ -115,13 +115,13 @@ static void describe(const struct upload_options *options, int64_t size, struct 
 {
     struct json json = {out};
     json_open(&json, '{');
-    json_put_whole(&json, "size", size);
+    json_integer_member(&json, "size", size);
     json_put_text(&json, "sha256", crypto_hex(digest).text);
     json_put_text(&json, "name", options->name);
     json_put_fields(&json, "labels", options->labels);
     json_put_text(&json, "schedule", options->schedule);
     if (options->order)
-        json_put_whole(&json, "order", options->order);
+        json_integer_member(&json, "order", options->order);
     json_close(&json, '}');
 }
 

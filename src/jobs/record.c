@@ -41,14 +41,6 @@ static void take_deinit(struct take *take)
     *take = (struct take){0};
 }
 
-static void keep_failure(struct record *record, struct error *err)
-{
-    if (record->failure)
-        error_destroy(err);
-    else
-        record->failure = err;
-}
-
 static bool has_stop_conditions(const struct record *record)
 {
     return record->options.stop_when->all.count;
@@ -65,7 +57,7 @@ static void end_take(void *context)
     struct record *record = context;
     bool is_complete = !record->failure && record_status(record).bytes;
     if (is_complete && rounds_are_series(&record->options.rounds) && record->listener.completed) {
-        keep_failure(record, record->listener.completed(record->listener.context));
+        error_keep_first(&record->failure, record->listener.completed(record->listener.context));
         take_deinit(&record->take);
     }
     record->completed += is_complete;
@@ -107,7 +99,7 @@ static void on_tripwire_ended(void *context, struct error *err)
     tripwire_destroy(STEAL(record->take.tripwire));
     if (err && record_status(record).bytes)
         err->kind = ERROR_PARTIAL;
-    keep_failure(record, err);
+    error_keep_first(&record->failure, err);
     watch_schedule(record->nudge, 0);
 }
 
@@ -149,7 +141,7 @@ static void on_capture_ended(void *context, struct error *err)
     record->take.has_ended = true;
     record->lost_process = text_equal(capture_status(record->take.capture).reason, REASON_TARGET_EXITED);
     record->runtime->unborn = false;
-    keep_failure(record, err);
+    error_keep_first(&record->failure, err);
     if (record->take.tripwire)
         tripwire_stop(record->take.tripwire);
     else
@@ -189,7 +181,7 @@ static struct error *begin_take(struct record *record)
 static void on_round(void *context, const struct condition *condition, const char *evidence)
 {
     struct record *record = context;
-    keep_failure(record, begin_take(record));
+    error_keep_first(&record->failure, begin_take(record));
     tell_fired(record, condition, evidence);
     if (!record->take.capture)
         watch_schedule(record->nudge, 0);
@@ -208,7 +200,7 @@ static void on_rounds_ended(void *context, struct error *err, bool process_exite
 {
     struct record *record = context;
     record->lost_process |= process_exited;
-    keep_failure(record, err);
+    error_keep_first(&record->failure, err);
     if (!record->failure && !record->completed)
         record->failure = error_create(ERROR_UNREACHABLE, "%s before %s, so nothing was recorded",
                                        process_exited ? "the process exited" : "stopped",

@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "decode/selection.h"
+#include "net/folder.h"
 #include "target/offspring.h"
 
 #define GRACE_NS (5 * NS_PER_SECOND)  // for the command to end in good order
@@ -225,13 +225,7 @@ static void add_benchmark_events(struct children *children)
 
 static struct error *make_folder(const char *path)
 {
-    AUTO_FREE char *part = xstrdup(path);
-    for (char *slash = strchr(part, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(part, 0777); // the last step tells whether this one mattered
-        *slash = '/';
-    }
-    if ((mkdir(path, 0777) < 0 && !file_is_folder(path)) || access(path, W_OK) < 0)
+    if (!*path || folder_make(path, 0777) || access(path, W_OK) < 0)
         return error_hint(error_create(ERROR_INPUT, "cannot write recordings into a folder named %s", path),
                           "with --children, --output names a folder that you can write to");
     return NULL;

@@ -5,16 +5,6 @@
 #include "base/units.h"
 #include "net/crypto.h"
 
-static char *make_uuid(void)
-{
-    struct digest chance;
-    crypto_random(&chance, sizeof chance);
-    chance.bytes[6] = (chance.bytes[6] & 0x0f) | 0x40; // version 4
-    chance.bytes[8] = (chance.bytes[8] & 0x3f) | 0x80;
-    struct digest_text hex = crypto_hex(chance);
-    return xasprintf("%.8s-%.4s-%.4s-%.4s-%.12s", hex.text, hex.text + 8, hex.text + 12, hex.text + 16, hex.text + 20);
-}
-
 struct error *api_key_generate(int64_t lifetime_ns, struct api_key *out)
 {
     *out = (struct api_key){0};
@@ -24,7 +14,7 @@ struct error *api_key_generate(int64_t lifetime_ns, struct api_key *out)
     struct buffer encoded = {0};
     base64_put(&encoded, jwk, strlen(jwk), BASE64_URL);
     out->public_key = buffer_detach(&encoded);
-    out->subject = make_uuid();
+    out->subject = xstrdup(crypto_random_uuid().text);
 
     AUTO_FREE char *claims = xasprintf("{\"aud\":\"" API_KEY_AUDIENCE "\",\"exp\":%" PRId64 ",\"iss\":\"" API_KEY_ISSUER
                                        "\",\"sub\":\"%s\"}",

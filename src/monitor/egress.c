@@ -184,9 +184,9 @@ void egress_apply(struct egress *egress, struct egress_plan *plan)
         outbox_retry_now(egress->outbox);
     } else if (plan->spool_folder) {
         AUTO(error) struct error *err = open_spool(egress);
-        AUTO_FREE char *text = error_describe(err);
+        AUTO_FREE char *text = error_explain(err);
         if (err)
-            messenger_say(&egress->messenger, MESSAGE_WARNING, "%s; %s", text, err->hint);
+            messenger_say(&egress->messenger, MESSAGE_WARNING, "%s", text);
     }
 }
 

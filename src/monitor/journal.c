@@ -117,14 +117,10 @@ static void put_json(enum log_level level, const char *time, const char *text, s
 {
     struct json json = {out};
     json_open(&json, '{');
-    json_key(&json, "Timestamp");
-    json_string(&json, time);
-    json_key(&json, "LogLevel");
-    json_string(&json, log_level_names[level]);
-    json_key(&json, "Category");
-    json_string(&json, CATEGORY);
-    json_key(&json, "Message");
-    json_string(&json, text);
+    json_text_member(&json, "Timestamp", time);
+    json_text_member(&json, "LogLevel", log_level_names[level]);
+    json_text_member(&json, "Category", CATEGORY);
+    json_text_member(&json, "Message", text);
     json_close(&json, '}');
 }
 
@@ -158,21 +154,13 @@ void journal_say(const struct journal *journal, enum log_level level, const char
     write_entry(journal, level, text);
 }
 
-char *journal_describe(const struct error *err)
-{
-    AUTO_FREE char *causes = error_describe(err);
-    while (err && !err->hint)
-        err = err->cause;
-    return err ? xasprintf("%s; %s", causes, err->hint) : STEAL(causes);
-}
-
 void journal_fail(const struct journal *journal, enum log_level level, struct error *err, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    AUTO_FREE char *description = journal_describe(err);
+    AUTO_FREE char *description = error_explain(err);
     journal_say(journal, level, "%s: %s", text, description);
     error_destroy(err);
 }

@@ -26,6 +26,3 @@ void journal_fail(const struct journal *journal, enum log_level level, struct er
     PRINTF(4, 5);
 
 struct messenger journal_messenger(struct journal *journal);
-
-// The causes and the hint on one line. The caller frees it.
-char *journal_describe(const struct error *err);

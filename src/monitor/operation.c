@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "monitor/egress.h"
 #include "monitor/work/work.h"
+#include "net/crypto.h"
 #include "target/environment.h"
 
 enum { REMEMBERED = 100 };
@@ -110,7 +111,7 @@ static void conclude(struct operation *operation, enum operation_state state, st
         return;
     status->state = state;
     if (cause) {
-        status->error = journal_describe(cause);
+        status->error = error_explain(cause);
         say(operation, operation->request && !operation->is_streaming ? LOG_WARNING : LOG_ERROR,
             " failed: ", status->error);
     } else if (state == OPERATION_SUCCEEDED) {
@@ -297,7 +298,7 @@ struct error *operation_create(struct site *site, const struct order *order, str
         .nudge = watch_timer(site->loop, on_started, operation),
         .draft = -1,
     };
-    uid_make(operation->status.id);
+    memcpy(operation->status.id, crypto_random_uuid().text, sizeof operation->status.id);
     memcpy(operation->status.uid, id->uid, sizeof id->uid);
     add_metadata(&operation->metadata, order);
     struct worker_listener listener = {operation, on_output, on_line, on_worker_ended};

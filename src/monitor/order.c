@@ -43,7 +43,7 @@ const struct setting_spec meter_settings[] = {
     {0},
 };
 
-const struct setting_spec trace_provider_settings[] = {
+static const struct setting_spec trace_provider_settings[] = {
     {"Name", SETTING_TEXT, SETTING_REQUIRED},
     {"Keywords", SETTING_TEXT},
     {"EventLevel", SETTING_CHOICE, SETTING_NUMBERED, .choices = event_levels},

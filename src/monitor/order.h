@@ -37,8 +37,7 @@ struct order_type {
 extern const struct order_type order_types[ORDER_KIND_COUNT];
 
 // Parts of those settings that others have too.
-extern const struct setting_spec counter_provider_settings[], meter_settings[], trace_provider_settings[],
-    exception_filters_settings[];
+extern const struct setting_spec counter_provider_settings[], meter_settings[], exception_filters_settings[];
 extern const char *const dump_types[], *const report_views[];
 
 // What the table of its settings cannot say. `settings` may be NULL.

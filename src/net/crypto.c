@@ -71,6 +71,26 @@ void crypto_random(void *out, size_t size)
     }
 }
 
+int64_t crypto_random_up_to(int64_t limit)
+{
+    uint64_t chance;
+    crypto_random(&chance, sizeof chance);
+    return (int64_t)(chance % ((uint64_t)limit + 1));
+}
+
+struct uuid_text crypto_random_uuid(void)
+{
+    struct digest chance;
+    crypto_random(&chance, sizeof chance);
+    chance.bytes[6] = (chance.bytes[6] & 0x0f) | 0x40; // the version
+    chance.bytes[8] = (chance.bytes[8] & 0x3f) | 0x80; // the variant
+    struct digest_text hex = crypto_hex(chance);
+    struct uuid_text uuid;
+    snprintf(uuid.text, sizeof uuid.text, "%.8s-%.4s-%.4s-%.4s-%.12s", hex.text, hex.text + 8, hex.text + 12,
+             hex.text + 16, hex.text + 20);
+    return uuid;
+}
+
 bool crypto_equal(const void *a, const void *b, size_t size)
 {
     return CRYPTO_memcmp(a, b, size) == 0;

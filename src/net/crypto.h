@@ -22,6 +22,16 @@ int crypto_sha256_file(int fd, uint64_t offset, uint64_t size, struct digest *ou
 // Fit for secrets.
 void crypto_random(void *out, size_t size);
 
+// From 0 to `limit`, for jitter.
+int64_t crypto_random_up_to(int64_t limit);
+
+struct uuid_text {
+    char text[37];
+};
+
+// Of version 4.
+struct uuid_text crypto_random_uuid(void);
+
 // Takes as long wherever the two differ.
 bool crypto_equal(const void *a, const void *b, size_t size);
 

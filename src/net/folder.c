@@ -8,6 +8,14 @@
 
 #include "base/file.h"
 
+char *folder_of_user(const char *variable, const char *usual, const char *name)
+{
+    const char *given = getenv(variable), *home = getenv("HOME");
+    if (given && *given == '/')
+        return xasprintf("%s/%s", given, name);
+    return home && *home ? xasprintf("%s/%s/%s", home, usual, name) : NULL;
+}
+
 int folder_make(const char *path, unsigned mode)
 {
     AUTO_FREE char *copy = xasprintf("%s/", path);

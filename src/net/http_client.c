@@ -64,10 +64,8 @@ static void end_attempt(struct http_call *call, struct error *err)
     hang_up(call);
     if (call->failures < call->options.retries && !call->attempt.is_streaming &&
         may_pass(err, call->attempt.response.status)) {
-        uint8_t chance;
-        crypto_random(&chance, sizeof chance);
         int64_t rest_ns = 500 * NS_PER_MS << MIN_OF(call->failures, 6);
-        watch_schedule(call->start, rest_ns - rest_ns * chance / 1024);
+        watch_schedule(call->start, rest_ns - crypto_random_up_to(rest_ns / 4));
         call->failures++;
         error_destroy(err);
         return;

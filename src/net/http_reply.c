@@ -74,12 +74,9 @@ void http_reply_problem(struct http_request *request, int status, const char *fo
     SCOPED(buffer) struct buffer body = {0};
     struct json json = {&body};
     json_open(&json, '{');
-    json_key(&json, "title");
-    json_string(&json, http_status_text(status));
-    json_key(&json, "status");
-    json_integer(&json, status);
-    json_key(&json, "detail");
-    json_string(&json, detail);
+    json_text_member(&json, "title", http_status_text(status));
+    json_integer_member(&json, "status", status);
+    json_text_member(&json, "detail", detail);
     json_close(&json, '}');
     http_reply(request, status, "application/problem+json", body.data, body.size);
 }

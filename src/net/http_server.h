@@ -25,7 +25,6 @@ struct http_request {
     const char *peer;   // the client's address
     bool secure;
     struct fields reply_headers; // add to them before replying; any text is safe
-    void *owner_data;            // for `admit` to show the handler something; never freed
 };
 
 struct http_route {

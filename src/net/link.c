@@ -15,17 +15,10 @@ struct wants {
     bool read, write;
 };
 
-static void fail(struct link *link, struct error *err)
-{
-    if (link->failure)
-        error_destroy(err);
-    else
-        link->failure = err;
-}
-
 static void fail_socket(struct link *link)
 {
-    fail(link, error_errno(ERROR_UNREACHABLE, errno ? errno : ECONNRESET, "the connection broke"));
+    error_keep_first(&link->failure,
+                     error_errno(ERROR_UNREACHABLE, errno ? errno : ECONNRESET, "the connection broke"));
 }
 
 // `result` is of an SSL call that moved nothing. Returns whether it is worth trying again.
@@ -35,7 +28,7 @@ static bool tls_must_wait(struct link *link, int result, struct wants *wants)
     wants->read |= cause == SSL_ERROR_WANT_READ;
     wants->write |= cause == SSL_ERROR_WANT_WRITE;
     if (cause == SSL_ERROR_SSL)
-        fail(link, tls_failure(link->tls));
+        error_keep_first(&link->failure, tls_failure(link->tls));
     else if (cause == SSL_ERROR_SYSCALL)
         fail_socket(link);
     return cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE;

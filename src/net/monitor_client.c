@@ -117,9 +117,8 @@ struct error *monitor_client_open(struct loop *loop, const struct monitor_access
 
     AUTO(monitor_client) struct monitor_client *client = NEW(struct monitor_client);
     *client = (struct monitor_client){loop, .timeout_ns = access->timeout_ns};
-    AUTO_FREE char *origin = url_origin(&url);
-    client->url =
-        arena_printf(&client->arena, "%s%.*s", origin, (int)strlen(url.path) - text_ends_with(url.path, "/"), url.path);
+    AUTO_FREE char *base = url_base(&url);
+    client->url = arena_strdup(&client->arena, base);
     client->token = access->token ? arena_strdup(&client->arena, access->token) : NULL;
     if (url.secure)
         TRY(tls_trust_create(access->ca_path, access->pin, &client->trust));

@@ -145,9 +145,8 @@ static void take_turn(void *context)
 
 static void set_rest(struct outbox *outbox, const struct entry *like, int64_t rest_ns)
 {
-    uint8_t chance; // so that a fleet does not come back all at once
-    crypto_random(&chance, sizeof chance);
-    int64_t until_ns = clock_monotonic_ns() + rest_ns - rest_ns * chance / 1024;
+    // So that a fleet does not come back all at once.
+    int64_t until_ns = clock_monotonic_ns() + rest_ns - crypto_random_up_to(rest_ns / 4);
     array_each (entry, &outbox->entries) {
         if (!like || go_together(*entry, like)) {
             (*entry)->rest_ns = rest_ns;

@@ -26,17 +26,13 @@ static void describe(const struct parcel *parcel, struct buffer *out)
 {
     struct json json = {out};
     json_open(&json, '{');
-    json_key(&json, "version");
-    json_integer(&json, VERSION);
-    json_key(&json, "destination");
-    json_string(&json, parcel->destination);
-    json_key(&json, "size");
-    json_integer(&json, parcel->size);
+    json_integer_member(&json, "version", VERSION);
+    json_text_member(&json, "destination", parcel->destination);
+    json_integer_member(&json, "size", parcel->size);
     json_key(&json, "notes");
     json_open(&json, '{');
     array_each (note, &parcel->notes.pairs) {
-        json_key(&json, note->name);
-        json_string(&json, note->value);
+        json_text_member(&json, note->name, note->value);
     }
     json_close(&json, '}');
     json_close(&json, '}');

@@ -108,6 +108,12 @@ char *url_origin(const struct url *url)
     return xasprintf("%s://%s", url->secure ? "https" : "http", authority);
 }
 
+char *url_base(const struct url *url)
+{
+    AUTO_FREE char *origin = url_origin(url);
+    return xasprintf("%s%.*s", origin, (int)strlen(url->path) - text_ends_with(url->path, "/"), url->path);
+}
+
 bool url_is_loopback(const struct url *url)
 {
     struct in_addr four;

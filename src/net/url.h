@@ -22,6 +22,9 @@ void url_deinit(struct url *url);
 char *url_authority(const struct url *url);
 char *url_origin(const struct url *url);
 
+// The origin and the path, without a slash at its end: what the routes of an API follow. The caller frees it.
+char *url_base(const struct url *url);
+
 // Whether the host is `localhost` or a loopback address.
 bool url_is_loopback(const struct url *url);
 

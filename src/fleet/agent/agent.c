@@ -8,7 +8,6 @@
 #include "fleet/agent/labels.h"
 #include "fleet/agent/liaison.h"
 #include "fleet/agent/timetable.h"
-#include "fleet/explain.h"
 
 #define CENSUS_AGE_NS (10 * NS_PER_SECOND)
 #define FRESH_CENSUS_NS (50 * NS_PER_MS) // serves the assignments that are due together
@@ -35,7 +34,7 @@ struct agent {
 static void on_failed(void *context, const struct assignment *assignment, struct error *err)
 {
     struct agent *agent = context;
-    AUTO_FREE char *title = assignment_title(assignment), *message = explain(err);
+    AUTO_FREE char *title = assignment_title(assignment), *message = error_explain(err);
     messenger_say(&agent->options.messenger, MESSAGE_WARNING, "%s: %s", title, message);
     if (agent->liaison && !assignment->is_local)
         liaison_report(agent->liaison, &assignment->origin, message);
@@ -106,7 +105,7 @@ static void on_reached(void *context, struct hub_client *client)
 static void on_dismissed(void *context, struct error *err)
 {
     struct agent *agent = context;
-    agent->outcome = err;
+    error_keep_first(&agent->outcome, err);
     courier_set_hub(agent->courier, NULL);
     on_schedules(agent, NULL, 0);
     agent_stop(agent);

@@ -105,11 +105,11 @@ struct error *assignment_read_order(const struct json_node *entry, struct assign
 
 void assignment_put_schedule(struct json *json, const struct assignment *assignment)
 {
-    json_put_whole(json, "id", assignment->id);
+    json_integer_member(json, "id", assignment->id);
     json_put_text(json, "name", assignment->origin.schedule);
     json_key(json, "target");
     json_open(json, '{');
-    json_put_whole(json, "pid", assignment->target.pid);
+    json_integer_member(json, "pid", assignment->target.pid);
     json_put_text(json, "app", assignment->target.app);
     json_put_fields(json, "labels", &assignment->target.labels);
     json_close(json, '}');

@@ -44,15 +44,6 @@ static void on_line(void *context, const char *text)
                           text + strlen(labels[kind]));
 }
 
-// Keeps the first.
-static void note_failure(struct errand *errand, struct error *err)
-{
-    if (errand->outcome)
-        error_destroy(err);
-    else
-        errand->outcome = err;
-}
-
 static void on_pprof(void *context, const void *data, size_t size)
 {
     buffer_put(&((struct errand *)context)->pprof, data, size);
@@ -78,7 +69,7 @@ static void convert_next(struct errand *errand)
     errand->kind = errand->kind ? errand->kind + 1 : pyroscope_kinds;
     for (; is_wanted && errand->kind->view; errand->kind++) {
         if (assignment_records(options->assignment, errand->kind->view))
-            note_failure(errand, start_conversion(errand));
+            error_keep_first(&errand->outcome, start_conversion(errand));
         if (errand->worker)
             return;
     }
@@ -94,7 +85,7 @@ static void on_converted(void *context, struct error *err, int exit_code)
     // An idle process gives no samples, and that is no fault.
     if (exit_code == ERROR_INPUT && text_starts_with(err->message, "there is nothing to convert"))
         error_destroy(STEAL(err));
-    note_failure(errand, error_wrap(err, "cannot convert it for Pyroscope"));
+    error_keep_first(&errand->outcome, error_wrap(err, "cannot convert it for Pyroscope"));
     convert_next(errand);
 }
 
@@ -105,7 +96,8 @@ static void on_trace(void *context, const void *data, size_t size)
     output_pace(errand->draft);
     errand->size += (int64_t)size;
     if (errand->size > LARGEST_TRACE && !errand->is_stopped)
-        note_failure(errand, error_create(ERROR_PARTIAL, "it was ended early, at %s", format_size(LARGEST_TRACE).text));
+        error_keep_first(&errand->outcome,
+                         error_create(ERROR_PARTIAL, "it was ended early, at %s", format_size(LARGEST_TRACE).text));
     if (errand->size > LARGEST_TRACE || errand->draft->failed)
         errand_stop(errand);
 }
@@ -129,8 +121,8 @@ static void on_recorded(void *context, struct error *err, int exit_code)
     if (is_cancelled || (errand->is_stopped && !errand->size))
         error_destroy(STEAL(err));
     if (!is_cancelled && errand->size && (!exit_code || exit_code == ERROR_PARTIAL))
-        note_failure(errand, keep(errand));
-    note_failure(errand, err);
+        error_keep_first(&errand->outcome, keep(errand));
+    error_keep_first(&errand->outcome, err);
     output_destroy(STEAL(errand->draft));
     convert_next(errand);
 }

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "fleet/explain.h"
 #include "net/crypto.h"
 
 #define SHORTEST_PAUSE_NS (200 * NS_PER_MS)
@@ -51,9 +50,7 @@ static struct hub_client *client_of(const struct liaison *liaison)
 // Less up to a quarter, so that agents that began together do not stay so.
 static void pause_for(struct liaison *liaison, int64_t pause_ns)
 {
-    uint8_t chance;
-    crypto_random(&chance, sizeof chance);
-    watch_schedule(liaison->timer, pause_ns - pause_ns * chance / 1024);
+    watch_schedule(liaison->timer, pause_ns - crypto_random_up_to(pause_ns / 4));
 }
 
 void liaison_hurry(struct liaison *liaison)
@@ -194,7 +191,7 @@ static struct error *take_enrolment(struct liaison *liaison, const struct json_n
 // Takes over `err`.
 static void try_later(struct liaison *liaison, struct error *err)
 {
-    AUTO_FREE char *trouble = explain(err);
+    AUTO_FREE char *trouble = error_explain(err);
     if (!liaison->trouble || !text_equal(liaison->trouble, trouble)) {
         messenger_say(&liaison->listener.messenger, MESSAGE_WARNING, "cannot check in, and will keep trying: %s",
                       trouble);
@@ -258,7 +255,7 @@ static void put_processes(struct json *json, const struct census *census)
     for (size_t i = 0; i < MIN_OF(census->residents.count, MAX_PROCESSES); i++) {
         const struct resident *resident = &census->residents.items[i];
         json_open(json, '{');
-        json_put_whole(json, "pid", resident->pid);
+        json_integer_member(json, "pid", resident->pid);
         json_put_text(json, "app", resident->process.name);
         json_put_fields(json, "labels", &resident->labels);
         json_close(json, '}');
@@ -269,8 +266,7 @@ static void put_processes(struct json *json, const struct census *census)
 static void put_check_in(struct liaison *liaison, struct json *json)
 {
     json_put_text(json, "version", CLRLENS_VERSION);
-    json_key(json, "just_started");
-    json_bool(json, !liaison->was_answered);
+    json_bool_member(json, "just_started", !liaison->was_answered);
     json_put_fields(json, "labels", liaison->options.labels);
     put_processes(json, liaison->listener.census(liaison->listener.context));
     json_key(json, "errors");
@@ -279,7 +275,7 @@ static void put_check_in(struct liaison *liaison, struct json *json)
         json_open(json, '{');
         json_put_text(json, "schedule", complaint->origin.schedule);
         if (complaint->origin.order)
-            json_put_whole(json, "order", complaint->origin.order);
+            json_integer_member(json, "order", complaint->origin.order);
         json_put_text(json, "message", complaint->message);
         json_close(json, '}');
         complaint->is_sent = true;

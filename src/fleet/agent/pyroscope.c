@@ -61,23 +61,14 @@ static void put_labels(struct buffer *series, const struct pyroscope_kind *kind,
     }
 }
 
-static char *make_uuid(void)
-{
-    struct digest chance;
-    crypto_random(&chance, sizeof chance);
-    struct digest_text hex = crypto_hex(chance);
-    return xasprintf("%.8s-%.4s-4%.3s-a%.3s-%.12s", hex.text, hex.text + 8, hex.text + 12, hex.text + 16,
-                     hex.text + 20);
-}
-
 void pyroscope_put_request(struct buffer *out, const struct pyroscope_kind *kind, const struct fields *labels,
                            const struct buffer *pprof)
 {
     SCOPED(buffer) struct buffer series = {0}, sample = {0};
-    AUTO_FREE char *id = make_uuid();
+    struct uuid_text id = crypto_random_uuid();
     put_labels(&series, kind, labels);
     put_field(&sample, SAMPLE_PROFILE, pprof->data, pprof->size);
-    put_field(&sample, SAMPLE_ID, id, strlen(id));
+    put_field(&sample, SAMPLE_ID, id.text, strlen(id.text));
     put_field(&series, SERIES_SAMPLE, sample.data, sample.size);
     put_field(out, REQUEST_SERIES, series.data, series.size);
 }
@@ -108,10 +99,9 @@ struct error *pyroscope_open(const struct pyroscope_address *address, struct pyr
     else if (address->ca_path)
         return error_create(ERROR_INPUT, "a certificate for Pyroscope is given, but its address is not https");
 
-    AUTO_FREE char *origin = url_origin(&url);
-    int path_size = (int)strlen(url.path) - text_ends_with(url.path, "/");
+    AUTO_FREE char *base = url_base(&url);
     struct pyroscope *pyroscope = NEW(struct pyroscope);
-    pyroscope->url = xasprintf("%s%.*s/push.v1.PusherService/Push", origin, path_size, url.path);
+    pyroscope->url = xasprintf("%s/push.v1.PusherService/Push", base);
     pyroscope->trust = trust;
     fields_add(&pyroscope->headers, "Content-Type", "application/proto");
     fields_add(&pyroscope->headers, "Connect-Protocol-Version", "1");

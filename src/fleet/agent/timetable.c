@@ -37,21 +37,14 @@ static void entry_list_deinit(struct entry_list *list)
     array_deinit(list);
 }
 
-static int64_t random_up_to(int64_t limit)
-{
-    uint64_t chance;
-    crypto_random(&chance, sizeof chance);
-    return (int64_t)(chance % (uint64_t)(limit + 1));
-}
-
 static int64_t jittered(int64_t period_ns)
 {
-    return period_ns - period_ns / JITTER_PARTS + random_up_to(2 * (period_ns / JITTER_PARTS));
+    return period_ns - period_ns / JITTER_PARTS + crypto_random_up_to(2 * (period_ns / JITTER_PARTS));
 }
 
 static int64_t first_run_ns(const struct assignment *schedule)
 {
-    return clock_monotonic_ns() + random_up_to(MIN_OF(schedule->every_ns / JITTER_PARTS, LATEST_START_NS));
+    return clock_monotonic_ns() + crypto_random_up_to(MIN_OF(schedule->every_ns / JITTER_PARTS, LATEST_START_NS));
 }
 
 static struct error *write_file(const struct timetable *timetable)
@@ -60,7 +53,7 @@ static struct error *write_file(const struct timetable *timetable)
     TRY(output_open(timetable->path, &output));
     struct json json = {&output->buffer};
     json_open(&json, '{');
-    json_put_whole(&json, "version", VERSION);
+    json_integer_member(&json, "version", VERSION);
     json_put_text(&json, "hub", timetable->hub);
     json_key(&json, "schedules");
     json_open(&json, '[');
@@ -69,7 +62,7 @@ static struct error *write_file(const struct timetable *timetable)
             continue;
         json_open(&json, '{');
         assignment_put_schedule(&json, &entry->schedule);
-        json_put_whole(&json, "due_unix_ms", (clock_unix_ns() + entry->due_ns - clock_monotonic_ns()) / NS_PER_MS);
+        json_integer_member(&json, "due_unix_ms", (clock_unix_ns() + entry->due_ns - clock_monotonic_ns()) / NS_PER_MS);
         json_close(&json, '}');
     }
     json_close(&json, ']');

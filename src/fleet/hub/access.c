@@ -161,11 +161,7 @@ int access_list_audit(struct call *call)
                 page);
     AUTO_FREE char *next =
         db_text(call->db, "SELECT id + 1 FROM audit WHERE id < ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2", page);
-    json_key(&call->json, "next");
-    if (next)
-        json_string(&call->json, next);
-    else
-        json_raw(&call->json, "null");
+    json_text_member(&call->json, "next", next);
     json_close(&call->json, '}');
     return 200;
 }

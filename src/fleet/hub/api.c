@@ -1,7 +1,6 @@
 #include "fleet/hub/api.h"
 
 #include "base/text.h"
-#include "fleet/explain.h"
 #include "fleet/hub/access.h"
 
 static struct call *call_create(struct hub *hub, struct http_request *request)
@@ -32,7 +31,7 @@ int call_refuse(struct call *call, int status, const char *format, ...)
 int call_fail(struct call *call, int status, struct error *err)
 {
     free(call->refusal);
-    call->refusal = explain(err);
+    call->refusal = error_explain(err);
     if (status >= 500)
         hub_complain(call->hub, err);
     else

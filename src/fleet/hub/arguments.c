@@ -124,8 +124,7 @@ struct error *argument_labels(const struct json_node *labels, bool is_strict, ch
                                 MOST_LABELS, LONGEST_NAME, LONGEST_LABEL);
         if (!fits || json_member(labels, label->key) != label)
             continue;
-        json_key(&json, label->key);
-        json_string(&json, label->text);
+        json_text_member(&json, label->key, label->text);
         count++;
     }
     json_close(&json, '}');

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "fleet/hub/arguments.h"
 #include "fleet/hub/operations.h"
+#include "fleet/json_fields.h"
 #include "net/crypto.h"
 
 // Agents ask less often as they become more, so that the hub has about this many check-ins a second.
@@ -12,8 +13,7 @@ enum { CHECKINS_PER_SECOND = 40, LONGEST_POLL_SECONDS = 25 };
 
 static int64_t whole(const struct json_node *node)
 {
-    double number = json_double(node, 0);
-    return number > 0 && number < 0x1p53 ? (int64_t)number : 0;
+    return MAX_OF(json_whole(node, 0), 0);
 }
 
 // Valid UTF-8 throughout, which SQLite's own JSON functions would not see to.
@@ -91,10 +91,9 @@ int checkin_answer(struct call *call)
 
     struct json *json = &call->json;
     json_open(json, '{');
-    json_key(json, "agent");
-    json_string(json, call->caller.name);
-    json_key(json, "poll_seconds");
-    json_integer(json, MIN_OF(1 + call->hub->agents_expected / CHECKINS_PER_SECOND, LONGEST_POLL_SECONDS));
+    json_text_member(json, "agent", call->caller.name);
+    json_integer_member(json, "poll_seconds",
+                        MIN_OF(1 + call->hub->agents_expected / CHECKINS_PER_SECOND, LONGEST_POLL_SECONDS));
     db_put_list(call->db, json, "schedules",
                 "SELECT id, name, " TARGET_JSON ", every_seconds, duration_seconds, profile FROM schedules "
                 "WHERE coalesce(agent, ?1) = ?1 AND sample IS NULL ORDER BY id",

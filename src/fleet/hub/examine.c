@@ -31,13 +31,6 @@ static void put_text(struct json *json, const char *key, const char *text)
     json_string_sized(json, text, MIN_OF(strlen(text), LONGEST_TEXT));
 }
 
-// One that is not finite becomes null.
-static void put_number(struct json *json, const char *key, double number)
-{
-    json_key(json, key);
-    json_number(json, number);
-}
-
 static struct error *check_digest(const char *path, const char *promised, struct json *json, int64_t *out_size)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -161,12 +154,12 @@ static void put_figures(const struct analysis *analysis, struct json *json)
     double duration_ms = trace->imported.is_timeless ? NAN : ns_to_ms(trace_duration_ns(trace));
     put_text(json, "app", trace->recording.app);
     if (trace->header.start_unix_ns > 0)
-        put_number(json, "time_ms", ns_to_ms(trace->header.start_unix_ns));
-    put_number(json, "duration_ms", duration_ms);
+        json_number_member(json, "time_ms", ns_to_ms(trace->header.start_unix_ns));
+    json_number_member(json, "duration_ms", duration_ms);
     if (figures->cpu->profile.unit == UNIT_MS)
-        put_number(json, "cpu_cores", number_in(figures->cpu_report, "total") / duration_ms);
-    put_number(json, "alloc_bytes_per_second", allocation_rate(figures));
-    put_number(json, "gc_pause_percent", number_in(analysis->report, "pause_percent"));
+        json_number_member(json, "cpu_cores", number_in(figures->cpu_report, "total") / duration_ms);
+    json_number_member(json, "alloc_bytes_per_second", allocation_rate(figures));
+    json_number_member(json, "gc_pause_percent", number_in(analysis->report, "pause_percent"));
 
     json_key(json, "shares");
     json_open(json, '{');
@@ -215,8 +208,9 @@ static void put_findings(const struct report *doctor, struct json *json)
             if (value.kind == VALUE_TEXT)
                 put_text(json, findings->columns[i].key, value.text);
             else
-                put_number(json, findings->columns[i].key,
-                           value.kind == VALUE_INTEGER || value.kind == VALUE_NUMBER ? value_as_number(value) : NAN);
+                json_number_member(json, findings->columns[i].key,
+                                   value.kind == VALUE_INTEGER || value.kind == VALUE_NUMBER ? value_as_number(value)
+                                                                                             : NAN);
         }
         json_close(json, '}');
     }

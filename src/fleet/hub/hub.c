@@ -48,25 +48,12 @@ struct error *hub_own_identity(struct hub *hub, struct tls_identity **out)
     return tls_identity_save(*out, path);
 }
 
-// As the XDG Base Directory Specification says.
-static struct error *choose_folder(const char *given, char **out)
-{
-    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    if (given)
-        *out = xstrdup(given);
-    else if (data && *data == '/')
-        *out = xasprintf("%s/clrlens", data);
-    else if (home && *home)
-        *out = xasprintf("%s/.local/share/clrlens", home);
-    else
-        return error_hint(error_create(ERROR_INPUT, "neither XDG_DATA_HOME nor HOME is set"), "give --data DIR");
-    return NULL;
-}
-
 static struct error *make_folders(struct hub *hub)
 {
-    AUTO_FREE char *folder = NULL;
-    TRY(choose_folder(hub->options.data, &folder));
+    const char *given = hub->options.data;
+    AUTO_FREE char *folder = given ? xstrdup(given) : folder_of_user("XDG_DATA_HOME", ".local/share", "clrlens");
+    if (!folder)
+        return error_hint(error_create(ERROR_INPUT, "neither XDG_DATA_HOME nor HOME is set"), "give --data DIR");
     AUTO_FREE char *index = xasprintf("%s/" HUB_INDEX, folder);
     if (hub->options.must_exist && access(index, F_OK) != 0)
         return error_hint(error_errno(ERROR_INPUT, errno, "cannot find a hub's data in %s", folder),

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "fleet/explain.h"
 #include "fleet/hub/ledger.h"
 #include "fleet/hub/task.h"
 
@@ -118,7 +117,7 @@ static void refuse(struct intake *intake, struct error *err)
          "WHERE name = (SELECT schedule FROM uploads WHERE id = ?1)"),
     };
     bool is_too_large = err->errnum == ENOMEM || err->errnum == ETIMEDOUT;
-    AUTO_FREE char *words = explain(err);
+    AUTO_FREE char *words = error_explain(err);
     AUTO_FREE char *cause = DB_TEXT(intake->hub->db, "SELECT ? || replace(?, ?, name) FROM uploads WHERE id = ?",
                                     value_text(is_too_large ? "it is too large to examine: " : ""), value_text(words),
                                     value_text(intake->file), value_text(intake->id));

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "fleet/hub/regression.h"
+#include "fleet/json_fields.h"
 
 // How many earlier profiles say what is usual.
 enum { MEMORY = 8 };
@@ -44,34 +45,10 @@ static struct past recall(struct db *db, const char *sql, int64_t id)
     return past;
 }
 
-static void put_node(struct json *json, const struct json_node *node);
-
-static void put_children(struct json *json, const struct json_node *node)
-{
-    for (const struct json_node *child = json_first(node); child; child = child->next) {
-        if (child->key)
-            json_key(json, child->key);
-        put_node(json, child);
-    }
-}
-
-static void put_node(struct json *json, const struct json_node *node)
-{
-    if (node && node->type == JSON_STRING) {
-        json_string(json, node->text);
-    } else if (!node || node->text) {
-        json_raw(json, node ? node->text : "null");
-    } else {
-        json_open(json, node->type == JSON_ARRAY ? '[' : '{');
-        put_children(json, node);
-        json_close(json, node->type == JSON_ARRAY ? ']' : '}');
-    }
-}
-
 static char *text_of(const struct json_node *node)
 {
     struct buffer text = {0};
-    put_node(&(struct json){&text}, node);
+    json_put_node(&(struct json){&text}, node);
     return buffer_detach(&text);
 }
 
@@ -110,9 +87,8 @@ static void judge_findings(struct db *db, int64_t id, const struct json_node *ex
          finding = finding->next) {
         bool is_new = may_be_new && is_grave(finding) && !was_found(&past, finding);
         json_open(&json, '{');
-        put_children(&json, finding);
-        json_key(&json, "new");
-        json_bool(&json, is_new);
+        json_put_children(&json, finding);
+        json_bool_member(&json, "new", is_new);
         json_close(&json, '}');
         count++;
         new_count += is_new;
@@ -134,16 +110,11 @@ static void put_regression(struct json *json, const struct regression *regressio
             : xasprintf("%s went from %.0f%% to %.0f%% of %s, and takes %.1f times as much each second",
                         regression->method, 100 * regression->before, 100 * regression->after, of, regression->growth);
     json_open(json, '{');
-    json_key(json, "measure");
-    json_string(json, regression->measure);
-    json_key(json, "method");
-    json_string(json, regression->method);
-    json_key(json, "before_percent");
-    json_number(json, round(1e4 * regression->before) / 100);
-    json_key(json, "after_percent");
-    json_number(json, round(1e4 * regression->after) / 100);
-    json_key(json, "message");
-    json_string(json, message);
+    json_text_member(json, "measure", regression->measure);
+    json_text_member(json, "method", regression->method);
+    json_number_member(json, "before_percent", round(1e4 * regression->before) / 100);
+    json_number_member(json, "after_percent", round(1e4 * regression->after) / 100);
+    json_text_member(json, "message", message);
     json_close(json, '}');
 }
 

@@ -108,9 +108,8 @@ int profiles_list(struct call *call)
         json_close(json, '}');
     }
     json_close(json, ']');
-    AUTO_FREE char *next = xasprintf("\"%" PRId64 "_%" PRId64 "\"", time, id);
-    json_key(json, "next");
-    json_raw(json, count > limit ? next : "null");
+    AUTO_FREE char *next = xasprintf("%" PRId64 "_%" PRId64, time, id);
+    json_text_member(json, "next", count > limit ? next : NULL);
     json_close(json, '}');
     return 200;
 }

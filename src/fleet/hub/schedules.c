@@ -61,8 +61,7 @@ static struct error *read_labels(const char *target, char **out)
         if (!*key || !value || !*text_trim(value))
             return error_hint(error_create(ERROR_INPUT, "the target '%s' is not a list of labels", target),
                               "write them like service=orders,namespace=prod");
-        json_key(&json, key);
-        json_string(&json, text_trim(value));
+        json_text_member(&json, key, text_trim(value));
     }
     json_close(&json, '}');
     *out = buffer_detach(&text);

@@ -48,7 +48,7 @@ static const char first_tables[] =
     "CREATE INDEX profiles_by_agent ON profiles (agent, time);"
     "CREATE INDEX profiles_marked ON profiles (time, id, service) WHERE marked;"
 
-    // JSON, apart from `profiles` so that lists read few pages. fleet/hub/examine.h describes `shares`.
+    // JSON, apart from `profiles` so that lists read few pages. fleet/hub/shares.h describes `shares`.
     "CREATE TABLE details (profile INTEGER PRIMARY KEY REFERENCES profiles ON DELETE CASCADE, shares TEXT NOT NULL,"
     "  regressions TEXT NOT NULL, findings TEXT NOT NULL, warnings TEXT NOT NULL);"
 

@@ -20,12 +20,9 @@ int services_list(struct call *call)
     json_open(json, '[');
     while (rows_next(&rows)) {
         json_open(json, '{');
-        json_key(json, "name");
-        json_string(json, rows_text(&rows, 0));
-        json_key(json, "profiles");
-        json_integer(json, rows_integer(&rows, 1));
-        json_key(json, "marked");
-        json_integer(json, rows_integer(&rows, 2));
+        json_text_member(json, "name", rows_text(&rows, 0));
+        json_integer_member(json, "profiles", rows_integer(&rows, 1));
+        json_integer_member(json, "marked", rows_integer(&rows, 2));
         json_key(json, "latest");
         profile_put(call->db, rows_integer(&rows, 3), json);
         json_close(json, '}');
@@ -60,8 +57,7 @@ int services_series(struct call *call)
 
     struct json *json = &call->json;
     json_open(json, '{');
-    json_key(json, "step_seconds");
-    json_integer(json, step_seconds);
+    json_integer_member(json, "step_seconds", step_seconds);
     put_rows(
         json, "points",
         filter_rows(call->db, &filter,

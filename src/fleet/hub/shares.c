@@ -68,18 +68,15 @@ struct shares_facts shares_write(const struct profile *profile, const char *sour
     array_sort(&charges, compare_heaviest_first);
 
     json_open(json, '{');
-    json_key(json, "source");
-    json_string(json, source);
-    json_key(json, "samples");
-    json_number(json, facts.samples);
-    json_key(json, "rate");
-    json_number(json, total / duration_ms * (profile->unit == UNIT_MS ? 1 : 1000));
+    json_text_member(json, "source", source);
+    json_number_member(json, "samples", facts.samples);
+    json_number_member(json, "rate", total / duration_ms * (profile->unit == UNIT_MS ? 1 : 1000));
     json_key(json, "methods");
     json_open(json, '{');
     for (size_t i = 0; i < MIN_OF(charges.count, SHARES_MOST_METHODS) && charges.items[i].weight > LEAST_SHARE * total;
          i++) {
-        json_key(json, interner_text(&names, charges.items[i].name));
-        json_number(json, round(1e4 * charges.items[i].weight / total) / 1e4);
+        json_number_member(json, interner_text(&names, charges.items[i].name),
+                           round(1e4 * charges.items[i].weight / total) / 1e4);
     }
     json_close(json, '}');
     json_close(json, '}');

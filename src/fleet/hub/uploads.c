@@ -51,16 +51,14 @@ static int tell_state(struct call *call, const char *id)
         return refusal;
     struct json *json = &call->json;
     json_open(json, '{');
-    json_key(json, "id");
-    json_string(json, id);
-    json_key(json, "state");
-    json_string(json, upload.profile ? "stored" : intake_is_busy(call->hub, id) ? "examining" : "receiving");
-    json_key(json, "offset");
-    json_integer(json, upload.offset);
-    json_key(json, "size");
-    json_integer(json, upload.size);
-    json_key(json, "part_bytes");
-    json_integer(json, UPLOAD_PART_BYTES);
+    json_text_member(json, "id", id);
+    json_text_member(json, "state",
+                     upload.profile                  ? "stored"
+                     : intake_is_busy(call->hub, id) ? "examining"
+                                                     : "receiving");
+    json_integer_member(json, "offset", upload.offset);
+    json_integer_member(json, "size", upload.size);
+    json_integer_member(json, "part_bytes", UPLOAD_PART_BYTES);
     json_key(json, "profile");
     profile_put(call->db, upload.profile, json);
     json_close(json, '}');

@@ -50,10 +50,8 @@ static void write_notice(const struct hub *hub, int64_t profile, struct buffer *
     buffer_puts(&text, url);
     struct json json = {out};
     json_open(&json, '{');
-    json_key(&json, "text");
-    json_string(&json, buffer_text(&text));
-    json_key(&json, "url");
-    json_string(&json, url);
+    json_text_member(&json, "text", buffer_text(&text));
+    json_text_member(&json, "url", url);
     profile_put_details(hub->db, profile, &json);
     json_close(&json, '}');
 }

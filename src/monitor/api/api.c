@@ -112,7 +112,7 @@ static void serve(struct api *api, struct http_request *request)
         return;
     }
     AUTO(error) struct error *err = perform(&(struct api_call){api, api->site, request->route->data, request});
-    AUTO_FREE char *detail = err ? journal_describe(err) : NULL;
+    AUTO_FREE char *detail = err ? error_explain(err) : NULL;
     if (err)
         http_reply_problem(request, 400, "%s", detail);
 }

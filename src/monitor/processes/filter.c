@@ -49,11 +49,6 @@ static bool text_matches(const char *text, const char *value, bool is_part)
     return text && (is_part ? strcasestr(text, value) != NULL : text_same(text, value));
 }
 
-bool subject_is_named(const struct subject *subject, const char *name)
-{
-    return text_same(subject->id.name, name) || text_same(subject->id.app, name);
-}
-
 bool filter_matches(const struct setting *filter, const struct subject *subject)
 {
     const struct subject_identity *id = &subject->id;

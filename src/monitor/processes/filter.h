@@ -12,6 +12,3 @@ bool filter_matches(const struct setting *filter, const struct subject *subject)
 
 // Whether each of a list matches. `filters` may be NULL.
 bool filters_match(const struct setting *filters, const struct subject *subject);
-
-// Either of its names, in any letter case.
-bool subject_is_named(const struct subject *subject, const char *name);

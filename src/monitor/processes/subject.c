@@ -1,12 +1,12 @@
 #include "monitor/processes/subject.h"
 
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
 #include "jobs/worker.h"
 #include "model/payload.h"
+#include "net/crypto.h"
 #include "target/ipc.h"
 #include "target/relay.h"
 #include "target/sockets.h"
@@ -59,16 +59,6 @@ static void spell_uid(const uint8_t *bytes, char out[static 37])
     snprintf(out, 37, "%s", buffer_text(&text));
 }
 
-void uid_make(char out[static 37])
-{
-    uint8_t bytes[sizeof(struct guid)];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
-        abort();
-    bytes[7] = (bytes[7] & 0x0f) | 0x40; // the version
-    bytes[8] = (bytes[8] & 0x3f) | 0x80; // the variant
-    spell_uid(bytes, out);
-}
-
 static char *decode(struct utf16 text, const char *otherwise)
 {
     struct buffer decoded = {0};
@@ -106,7 +96,7 @@ struct error *subject_learn(struct subject *subject, struct error *err, const st
     if (info.cookie)
         spell_uid(info.cookie, id->uid);
     else if (!*id->uid) // .NET Core 3.1 has none
-        uid_make(id->uid);
+        memcpy(id->uid, crypto_random_uuid().text, sizeof id->uid);
     id->command = decode(info.command, process->command);
     id->name = executable_name(process, id->command);
     id->system = decode(info.system, "Linux");

@@ -51,6 +51,3 @@ struct subject_address {
     int passed_fd; // as in worker_options
 };
 struct error *subject_address(struct subject *subject, struct subject_address *out);
-
-// A random UUID.
-void uid_make(char out[static 37]);

@@ -101,14 +101,6 @@ static struct error *check_one(struct setting *setting, const struct setting_spe
     return text && !setting->children ? NULL : settings_check(setting, spec->members, messenger);
 }
 
-static void keep_first(struct error **first, struct error *err)
-{
-    if (*first)
-        error_destroy(err);
-    else
-        *first = err;
-}
-
 static struct error *check_member(struct setting *setting, const struct setting_spec *spec,
                                   const struct messenger *messenger)
 {
@@ -118,7 +110,7 @@ static struct error *check_member(struct setting *setting, const struct setting_
         return setting_error(setting, "a list or a section belongs here, not a value");
     struct error *first = NULL;
     setting_each (element, setting)
-        keep_first(&first, check_one(element, spec, messenger));
+        error_keep_first(&first, check_one(element, spec, messenger));
     return first;
 }
 
@@ -142,12 +134,12 @@ struct error *settings_check(struct setting *section, const struct setting_spec 
         while (spec->name && !text_same(spec->name, child->key))
             spec++;
         if (spec->name)
-            keep_first(&first, check_member(child, spec, messenger));
+            error_keep_first(&first, check_member(child, spec, messenger));
         else
             warn_unknown(child, members, messenger);
     }
     for (const struct setting_spec *spec = members; section && spec->name; spec++)
         if (spec->flags & SETTING_REQUIRED && !setting_find(section, spec->name))
-            keep_first(&first, setting_error(section, "%s is missing", spec->name));
+            error_keep_first(&first, setting_error(section, "%s is missing", spec->name));
     return first;
 }

@@ -151,7 +151,8 @@ static void put_path(const struct setting *setting, struct buffer *out)
     buffer_puts(out, setting->key);
 }
 
-char *setting_path(const struct setting *setting)
+// "Egress:S3Storage:prod". The caller frees it.
+static char *setting_path(const struct setting *setting)
 {
     struct buffer path = {0};
     put_path(setting, &path);

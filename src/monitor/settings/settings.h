@@ -63,9 +63,6 @@ struct setting *setting_first(const struct setting *section);
 #define setting_each(child, section) /* NOLINTNEXTLINE(*-macro-parentheses) */ \
     for (struct setting *child = setting_first(section); child; (child) = (child)->next)
 
-// "Egress:S3Storage:prod". The caller frees it.
-char *setting_path(const struct setting *setting);
-
 // An ERROR_INPUT that opens with the path and the source: "Metrics:Enabled (from /etc/x.json): ...".
 MUST_USE struct error *setting_error(const struct setting *setting, const char *format, ...) PRINTF(2, 3)
     __attribute__((returns_nonnull));

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "net/folder.h"
 
 #define SETTINGS_FILE "settings.json"
 
@@ -21,12 +22,8 @@ static const char *shared_folder(void)
 static char *user_file(void)
 {
     const char *other = getenv("DotnetMonitorTestSettings__UserConfigDirectoryOverride");
-    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    if (other)
-        return xasprintf("%s/" SETTINGS_FILE, other);
-    if (config && *config == '/')
-        return xasprintf("%s/dotnet-monitor/" SETTINGS_FILE, config);
-    return home ? xasprintf("%s/.config/dotnet-monitor/" SETTINGS_FILE, home) : NULL;
+    return other ? xasprintf("%s/" SETTINGS_FILE, other)
+                 : folder_of_user("XDG_CONFIG_HOME", ".config", "dotnet-monitor/" SETTINGS_FILE);
 }
 
 // `__` nests.

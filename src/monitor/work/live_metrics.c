@@ -15,8 +15,7 @@ static void on_reading(void *context, const struct reading *reading)
     json_text_member(&json, "unit", *reading->unit || reading->kind != READING_RATE ? reading->unit : "count");
     json_text_member(&json, "counterType", reading->kind == READING_RATE ? "Rate" : "Metric");
     json_text_member(&json, "tags", reading->tags);
-    json_key(&json, "value");
-    json_number(&json, isfinite(reading->value) ? reading->value : 0); // readers expect a number
+    json_number_member(&json, "value", isfinite(reading->value) ? reading->value : 0); // readers expect a number
     json_text_member(&json, "meterTags", reading->meter_tags);
     json_text_member(&json, "instrumentTags", reading->instrument_tags);
     work_close_record(&json);

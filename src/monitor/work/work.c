@@ -9,10 +9,7 @@
 
 void work_end(struct work *work, struct error *err)
 {
-    if (work->failure)
-        error_destroy(err);
-    else
-        work->failure = err;
+    error_keep_first(&work->failure, err);
     loop_quit(work->loop);
 }
 

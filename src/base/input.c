@@ -10,8 +10,8 @@
 #include "base/text.h"
 
 enum {
-    CHUNK_SIZE = 256 * 1024,
-    MAX_WRAPPINGS = 3, // a CI server zips the gzip that someone made
+    CHUNK_SIZE = 128 * 1024, // more falls out of the second-level cache before it is parsed
+    MAX_WRAPPINGS = 3,       // a CI server zips the gzip that someone made
 
     // PKWARE's APPNOTE.TXT, 4.3.7 and 4.5.3.
     ZIP_HEADER_SIZE = 30,

@@ -11,7 +11,6 @@ struct run {
     uint64_t tick; // of the last sample
     uint32_t stack;
     bool was_managed;
-    uint32_t successor; // the run whose thread was sampled next, last time
 };
 
 struct thread_samples {
@@ -19,7 +18,7 @@ struct thread_samples {
     struct sample_sink sink;
     ARRAY(struct run) runs;
     struct map run_numbers; // thread -> index + 1
-    uint32_t previous;
+    size_t expected;        // the index of the run whose thread should come next
     uint64_t tick;
     int64_t first_tick_ns, tick_ns;
 };
@@ -42,7 +41,7 @@ static int64_t mean_period_ns(const struct thread_samples *samples)
     return samples->tick ? MAX_OF(samples->tick_ns - samples->first_tick_ns, 0) / (int64_t)samples->tick : NS_PER_MS;
 }
 
-__attribute__((noinline)) static uint32_t look_up_run(struct thread_samples *samples, const struct event *event)
+static struct run *find_run(struct thread_samples *samples, const struct event *event)
 {
     if (!samples->runs.count)
         samples->first_tick_ns = event->time_ns;
@@ -51,16 +50,7 @@ __attribute__((noinline)) static uint32_t look_up_run(struct thread_samples *sam
         *array_push(&samples->runs) = (struct run){.thread = event->thread};
         *number = samples->runs.count;
     }
-    return samples->runs.items[samples->previous].successor = (uint32_t)(*number - 1);
-}
-
-// Each tick visits the threads in the same order, so the next one is nearly always the one that it was last time.
-static inline struct run *find_run(struct thread_samples *samples, const struct event *event)
-{
-    struct run *runs = samples->runs.count ? samples->runs.items : NULL;
-    uint32_t guess = runs ? runs[samples->previous].successor : 0;
-    samples->previous = runs && runs[guess].thread == event->thread ? guess : look_up_run(samples, event);
-    return &samples->runs.items[samples->previous];
+    return &samples->runs.items[*number - 1];
 }
 
 static void on_sample(void *context, const struct event *event)
@@ -86,6 +76,32 @@ static void on_sample(void *context, const struct event *event)
     }
     run->last_ns = event->time_ns;
     run->tick = samples->tick;
+    samples->expected = (size_t)(run - samples->runs.items) + 1;
+}
+
+// Each tick visits the threads in the same order, and finds most where they were. This counts such samples, as
+// on_sample would, and returns how many they were.
+static size_t prolong_runs(struct thread_samples *samples, const struct event *events, size_t count)
+{
+    size_t limit = MIN_OF(count, samples->runs.count - samples->expected), done = 0;
+    for (uint64_t tick = samples->tick; done < limit; done++) {
+        const struct event *event = &events[done];
+        struct run *run = &samples->runs.items[samples->expected + done];
+        if (run->thread != event->thread || run->tick + 1 != tick || run->stack != trace_stack(samples->trace, event) ||
+            run->was_managed != thread_sample_was_managed(event))
+            break;
+        run->count++;
+        run->last_ns = event->time_ns;
+        run->tick = tick;
+    }
+    samples->expected += done;
+    return done;
+}
+
+static void on_samples(void *samples, const struct event *events, size_t count)
+{
+    for (size_t i = 0; (i += prolong_runs(samples, events + i, count - i)) < count; i++)
+        on_sample(samples, &events[i]);
 }
 
 static bool wants(void *context, const struct event_type *type)
@@ -100,7 +116,7 @@ static void finish(void *context)
     array_each (run, &samples->runs)
         if (run->count)
             end_run(samples, run, run->last_ns + mean_period_ns(samples));
-    samples->runs.count = samples->previous = samples->tick = 0;
+    samples->runs.count = samples->expected = samples->tick = 0;
     map_clear(&samples->run_numbers);
 }
 
@@ -116,5 +132,6 @@ void thread_samples_listen(struct trace *trace, struct sample_sink sink)
 {
     struct thread_samples *samples = NEW(struct thread_samples);
     *samples = (struct thread_samples){.trace = trace, .sink = sink};
-    trace_listen(trace, &(struct listener){samples, wants, on_sample, finish, destroy, .boundary = finish});
+    trace_listen(
+        trace, &(struct listener){samples, wants, on_sample, finish, destroy, .boundary = finish, .batch = on_samples});
 }

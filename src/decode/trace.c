@@ -221,6 +221,28 @@ static void on_event(void *context, const struct event *event)
         pass_on(trace, event, true);
 }
 
+// The bulk of a large trace is long runs of samples, which one listener wants or none.
+static void on_batch(void *context, const struct event *events, size_t count)
+{
+    struct trace *trace = context;
+    struct trace_type *type = &trace->types.items[events->type->index];
+    const struct listener *only = type->direct.count == 1 ? type->direct.items : NULL;
+    bool is_simple = (only ? only->batch != NULL : !type->direct.count) && !type->ordered.count &&
+                     !trace->reorder.heap.count && trace->order != ORDER_ALL_NEXT && !trace->processes.are_named;
+    if (!is_simple) {
+        for (size_t i = 0; i < count; i++)
+            on_event(trace, &events[i]);
+        return;
+    }
+    int64_t end_ns = trace->end_ns;
+    for (size_t i = 0; i < count; i++)
+        end_ns = MAX_OF(end_ns, events[i].time_ns);
+    trace->end_ns = end_ns;
+    type->count += count;
+    if (only)
+        only->batch(only->context, events, count);
+}
+
 static void on_lost(void *context, uint64_t count)
 {
     struct trace *trace = context;
@@ -240,7 +262,8 @@ static void on_thread_name(void *context, uint64_t thread, const char *name)
 
 struct event_sink trace_sink(struct trace *trace)
 {
-    return (struct event_sink){trace, on_header, on_type, on_event, on_lost, on_sequence_point, on_thread_name};
+    return (struct event_sink){trace,   on_header,         on_type,        on_event,
+                               on_lost, on_sequence_point, on_thread_name, on_batch};
 }
 
 static void note_interruption(struct trace *trace)

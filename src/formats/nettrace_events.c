@@ -6,6 +6,8 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
+enum { BATCH_LIMIT = 64 }; // events: few enough to stay in the first-level cache
+
 // What a compressed header inherits from the one before.
 struct event_header {
     struct event event;
@@ -145,12 +147,70 @@ static bool follow_references(struct nettrace_stream *stream, uint64_t type_numb
     return true;
 }
 
-// Every event of a trace passes through this loop.
+// Whether the next compressed event inherits all but its thread, stack and time.
+static inline bool run_goes_on(const struct cursor *c)
+{
+    return cursor_left(c) && !(*c->at & ~(NETTRACE_HAS_THREAD | NETTRACE_HAS_STACK | NETTRACE_IS_SORTED));
+}
+
+// Fills in what differs among such events, and returns how many there were. It leaves whatever is damaged or unusual
+// to parse_events.
+__attribute__((noinline)) static size_t take_batch(const struct nettrace_stream *stream, struct cursor *block,
+                                                   struct event_header *h, struct event *restrict batch, size_t limit)
+{
+    struct cursor c = *block;
+    uint64_t thread = h->event.thread, elapsed = h->ticks - (uint64_t)stream->header.start_ticks;
+    uint64_t stack_id = h->stack_id;
+    size_t count = 0;
+    for (; count < limit && run_goes_on(&c); count++) {
+        struct cursor at = c;
+        uint8_t flags = cursor_u8(&at);
+        thread = flags & NETTRACE_HAS_THREAD ? cursor_varint(&at) : thread;
+        stack_id = flags & NETTRACE_HAS_STACK ? cursor_varint(&at) : stack_id;
+        uint64_t later = elapsed + cursor_varint(&at);
+        const uint8_t *payload = cursor_take(&at, h->event.payload_size);
+        if (__builtin_expect(at.overrun || later >= NETTRACE_MAX_TIME_NS || stack_id - 1 >= stream->counted_stacks, 0))
+            break;
+        batch[count].stack = stream->stacks.items[stack_id - 1];
+        batch[count].payload = payload;
+        batch[count].time_ns = (int64_t)later + stream->delay_ns;
+        batch[count].thread = thread;
+        batch[count].sorted = flags & NETTRACE_IS_SORTED;
+        elapsed = later;
+        c.at = at.at;
+    }
+    h->event.thread = thread; // if these two are of the event that was left, it sets them again
+    h->stack_id = (uint32_t)stack_id;
+    h->ticks = elapsed + (uint64_t)stream->header.start_ticks;
+    block->at = c.at;
+    return count;
+}
+
+// The runtime's samples are the bulk of a large trace, and thousands in a row differ in so little. This delivers those
+// that follow `h` in batches, and returns the rest of the block.
+static struct cursor take_run(struct nettrace_stream *stream, struct cursor c, struct event_header *h)
+{
+    struct event batch[BATCH_LIMIT];
+    size_t prepared = 0, count;
+    do { // batches grow, so that a short run does not pay for preparing a long one
+        for (size_t limit = MIN_OF(2 * prepared + 2, BATCH_LIMIT); prepared < limit; prepared++)
+            batch[prepared] = h->event;
+        count = take_batch(stream, &c, h, batch, prepared);
+        stream->progress.events += count;
+        h->sequence += (uint32_t)count;
+        if (count)
+            stream->sink.batch(stream->sink.context, batch, count);
+    } while (count == prepared);
+    return c;
+}
+
+// Every other event of a trace passes through this loop.
 INLINED struct error *parse_events(struct nettrace_stream *stream, struct cursor c, bool is_v6)
 {
     struct event_header h = {0};
     uint64_t capture_thread = 0, type_number = 0;
     uint32_t type_id = 0, sequence = 0; // of the event before, if `h.event.type` is set
+    bool takes_batches = stream->sink.batch && stream->header.ticks_per_second == NS_PER_SECOND;
     for (bool compressed = take_block_header(&c); cursor_left(&c);) {
         take_event(&c, is_v6, compressed, &h);
         if (c.overrun)
@@ -177,6 +237,10 @@ INLINED struct error *parse_events(struct nettrace_stream *stream, struct cursor
         h.event.stack = find_stack(stream, h.stack_id);
         stream->progress.events++;
         stream->sink.event(stream->sink.context, &h.event);
+        if (!is_v6 && compressed && takes_batches && h.type_id && run_goes_on(&c)) {
+            c = take_run(stream, c, &h);
+            sequence = h.sequence;
+        }
     }
     if (h.event.type)
         *map_at(&stream->sequences, capture_thread) = sequence;

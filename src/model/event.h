@@ -131,4 +131,6 @@ struct event_sink {
     // No later event is older than `time_ns`, and every stack so far ends its life.
     void (*sequence_point)(void *context, int64_t time_ns);
     void (*thread_name)(void *context, uint64_t thread, const char *name);
+    // A faster `event`, which a source may call in its place: one or more events in a row that have the same type.
+    void (*batch)(void *context, const struct event *events, size_t count);
 };

@@ -20,11 +20,21 @@ struct session {
     bool paused, stopping;
 };
 
-static void end(struct session *session, struct error *err)
+// The stop has a context of its own, because it outlasts the session.
+static void let_go(struct session *session)
 {
     channel_cancel(session->channel, session);
     watch_destroy(STEAL(session->readable));
-    file_close(&session->stream);
+    channel_see_out(session->channel, &session->id, file_steal(&session->stream));
+}
+
+static void end(struct session *session, struct error *err)
+{
+    if (!err || err->errnum == ECONNRESET) { // nothing more will come
+        watch_destroy(STEAL(session->readable));
+        file_close(&session->stream);
+    }
+    let_go(session);
     session->listener.ended(session->listener.context, err);
 }
 
@@ -52,7 +62,7 @@ static void send_stop(struct session *session)
 {
     SCOPED(buffer) struct buffer message = {0};
     ipc_stop_tracing(&message, session->id);
-    channel_call(session->channel, &message, 0, NULL, NULL);
+    channel_call(session->channel, &message, 0, NULL, &session->id);
 }
 
 static void on_started(void *context, struct error *err, struct reply *reply)
@@ -119,9 +129,7 @@ void session_destroy(struct session *session)
 {
     if (!session)
         return;
-    channel_cancel(session->channel, session);
-    watch_destroy(session->readable);
-    file_close(&session->stream);
+    let_go(session);
     nettrace_parser_destroy(session->parser);
     buffer_deinit(&session->fallback);
     free(session);

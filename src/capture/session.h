@@ -21,7 +21,7 @@ struct session;
 struct error *session_create(struct loop *loop, struct channel *channel, const struct ipc_tracing *tracing,
                              int64_t timeout_ns, const struct session_listener *listener, struct session **out);
 
-// Hangs up, on which the runtime ends the session by itself.
+// Hangs up, on which the runtime ends the session by itself; after session_stop, not before the runtime has answered.
 void session_destroy(struct session *session);
 
 // Asks for the end, at any time. The rest of the stream and the rundown follow, with no deadline.

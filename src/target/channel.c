@@ -15,6 +15,8 @@ struct call {
     int64_t timeout_ns;
     reply_callback *callback;
     void *context;
+    int stream; // of channel_see_out, or -1
+    struct watch *drain;
 };
 
 struct channel {
@@ -32,8 +34,15 @@ struct channel {
     struct buffer reply;
 };
 
+static void close_stream(struct call *call)
+{
+    watch_destroy(STEAL(call->drain));
+    file_close(&call->stream);
+}
+
 static void call_destroy(struct call *call)
 {
+    close_stream(call);
     buffer_deinit(&call->message);
     free(call);
 }
@@ -41,8 +50,12 @@ static void call_destroy(struct call *call)
 // Before the connection of the first call is closed without its answer.
 static void abandon(const struct channel *channel)
 {
-    if (channel->connection >= 0 && channel->calls->message.size && ipc_starts_session(&channel->calls->message))
+    if (channel->connection < 0)
+        return;
+    if (channel->calls->message.size && ipc_starts_session(&channel->calls->message))
         linger_until_answered(channel->connection);
+    if (channel->calls->stream >= 0)
+        linger_until_ended(channel->calls->stream);
 }
 
 // Takes the first call off the queue, and gives the next its turn.
@@ -168,7 +181,7 @@ void channel_call(struct channel *channel, const struct buffer *message, int64_t
     while (*last)
         last = &(*last)->next;
     *last = NEW(struct call);
-    **last = (struct call){.timeout_ns = timeout_ns, .callback = callback, .context = context};
+    **last = (struct call){.timeout_ns = timeout_ns, .callback = callback, .context = context, .stream = -1};
     buffer_put(&(*last)->message, message->data, message->size);
     watch_schedule(channel->nudge, 0);
 }
@@ -190,6 +203,27 @@ void channel_cancel(struct channel *channel, const void *context)
             link = &call->next;
         }
     }
+}
+
+static void drain(void *context)
+{
+    struct call *call = context;
+    if (!linger_discard(call->stream))
+        close_stream(call);
+}
+
+void channel_see_out(struct channel *channel, const void *context, int stream)
+{
+    struct call *call = channel->calls;
+    while (call && call->context != context)
+        call = call->next;
+    if (!call) {
+        file_close(&stream);
+        return;
+    }
+    call->context = NULL;
+    call->stream = stream;
+    call->drain = stream < 0 ? NULL : watch_readable(channel->loop, stream, drain, call);
 }
 
 void channel_offer(struct channel *channel, int connection)

@@ -32,6 +32,13 @@ void channel_borrow(struct channel *channel, int64_t timeout_ns, reply_callback 
 // Drops every call that was made with `context`. None of them calls back.
 void channel_cancel(struct channel *channel, const void *context);
 
+// Takes over `stream`, which may be -1, and closes it once the call that was made with `context` is over. That call is
+// the stop of its session, and has no callback.
+//
+// A runtime whose stream breaks while it stops the session ends it twice. A session's id is its address, which the
+// next one usually gets, so the second time ends somebody else's: before its answer, or as if it were complete.
+void channel_see_out(struct channel *channel, const void *context, int stream);
+
 // Takes over a connection that the runtime has made.
 void channel_offer(struct channel *channel, int connection);
 

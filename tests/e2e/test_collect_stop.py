@@ -3,6 +3,7 @@
 import os
 import pty
 import signal
+import socket
 import subprocess
 import time
 
@@ -130,6 +131,18 @@ def test_a_runtime_that_streams_on_and_never_stops(clrlens, apps, sandbox, oracl
     assert ending(oracle) == ("duration", False)
     assert len(oracle.stacks(TRACE, "Microsoft-DotNETCore-SampleProfiler")) > 0
     app.exit()
+
+
+def test_a_stream_is_read_on_while_its_stop_is_unanswered(clrlens, apps, sandbox):
+    """A runtime whose stream breaks just then ends the next session too, whoever has asked for that."""
+    apps.start("idle")
+    with Meddler(sandbox, {Meddler.STOP: None}) as meddler:
+        options = ["--providers=Nobody", "--rundown:false", "--duration=200ms", "--timeout=1s"]
+        clrlens.run("trace", "collect", "--dport", meddler.port, *options, expect=2)
+        (stream,) = meddler.streams
+        stream.sendall(bytes(4 << 20))
+        stream.shutdown(socket.SHUT_WR)
+        wait_until(lambda: stream.recv(1) == b"", "the reader to hang up")
 
 
 def test_a_second_signal_stops_at_once_and_keeps_the_file(clrlens, apps, oracle, work):

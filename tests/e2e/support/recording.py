@@ -72,6 +72,7 @@ class Meddler:
         self.port = f"{self.path},connect"
         self._runtime = str(socket_of(sandbox))
         self._replies = replies
+        self.streams = []  # the clients' ends of sessions
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(str(self.path))
         self._listener.listen()
@@ -102,6 +103,8 @@ class Meddler:
                 client.sendall(self._replies[command] or b"")
                 client.recv(1)
                 return
+            if command[0] == self.START[0] and command != self.STOP:
+                self.streams.append(client)
             runtime.connect(self._runtime)
             runtime.sendall(message)
             while data := runtime.recv(65536):

@@ -79,13 +79,28 @@ static void on_event(void *context, const struct event *event)
     spool_add(&view->spool, 0, view->record.data, view->record.size);
 }
 
+// A sample passes over nearly every batch.
+static void on_batch(void *context, const struct event *events, size_t count)
+{
+    struct events *view = context;
+    uint64_t *ordinal = array_at(&view->by_type, events->type->index), stride = stride_for(*ordinal + 1);
+    bool has_no_nth = *ordinal % stride && *ordinal % stride + count <= stride;
+    if (has_no_nth && selection_is_everything(&view->trace->selection)) {
+        view->count += count;
+        *ordinal += count;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        on_event(view, &events[i]);
+}
+
 static void *start(struct trace *trace, const struct view_options *options)
 {
     struct events *view = NEW(struct events);
     view->trace = trace;
     view->options = options;
     view->reader.spool = &view->spool;
-    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = !is_sample(view), .any_process = true});
+    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = !is_sample(view), .any_process = true, .batch = on_batch});
     return view;
 }
 

@@ -43,6 +43,8 @@ static int64_t mean_period_ns(const struct thread_samples *samples)
 
 static struct run *find_run(struct thread_samples *samples, const struct event *event)
 {
+    if (samples->expected < samples->runs.count && samples->runs.items[samples->expected].thread == event->thread)
+        return &samples->runs.items[samples->expected];
     if (!samples->runs.count)
         samples->first_tick_ns = event->time_ns;
     uint64_t *number = map_at(&samples->run_numbers, event->thread);

@@ -221,14 +221,15 @@ static void on_event(void *context, const struct event *event)
         pass_on(trace, event, true);
 }
 
-// The bulk of a large trace is long runs of samples, which one listener wants or none.
+// The bulk of a large trace is long runs of samples.
 static void on_batch(void *context, const struct event *events, size_t count)
 {
     struct trace *trace = context;
     struct trace_type *type = &trace->types.items[events->type->index];
-    const struct listener *only = type->direct.count == 1 ? type->direct.items : NULL;
-    bool is_simple = (only ? only->batch != NULL : !type->direct.count) && !type->ordered.count &&
-                     !trace->reorder.heap.count && trace->order != ORDER_ALL_NEXT && !trace->processes.are_named;
+    bool is_simple = !type->ordered.count && !trace->reorder.heap.count && trace->order != ORDER_ALL_NEXT &&
+                     !trace->processes.are_named;
+    array_each (listener, &type->direct)
+        is_simple &= listener->batch != NULL;
     if (!is_simple) {
         for (size_t i = 0; i < count; i++)
             on_event(trace, &events[i]);
@@ -239,8 +240,8 @@ static void on_batch(void *context, const struct event *events, size_t count)
         end_ns = MAX_OF(end_ns, events[i].time_ns);
     trace->end_ns = end_ns;
     type->count += count;
-    if (only)
-        only->batch(only->context, events, count);
+    array_each (listener, &type->direct)
+        listener->batch(listener->context, events, count);
 }
 
 static void on_lost(void *context, uint64_t count)

@@ -21,7 +21,7 @@ struct listener {
     bool ordered;                    // in time order, which costs a copy of each event that comes early
     void (*boundary)(void *context); // optional: between two recordings, whose threads and ids have nothing in common
     bool any_process;                // and not the main one alone: see decode/processes.h
-    // Optional: a faster `event`, for several of one type in a row.
+    // Optional: a faster `event`, for several of one type in a row. Other listeners may be a batch ahead or behind.
     void (*batch)(void *context, const struct event *events, size_t count);
 };
 

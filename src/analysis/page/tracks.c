@@ -23,11 +23,16 @@ struct tracks {
     struct profile profiles[TRACK_COUNT];
 };
 
-static void add_labelled(struct tracks *tracks, enum track track, uint32_t label, int64_t time_ns, double weight)
+static void add_sample(struct tracks *tracks, enum track track, const struct sample *sample)
 {
     struct profile *profile = &tracks->profiles[track];
     profile->origin_ns = MAX_OF(tracks->trace->selection.range.start_ns, 0);
-    profile_add(profile, &(struct sample){.label = label, .time_ns = time_ns, .weight = weight, .count = 1});
+    profile_add(profile, sample);
+}
+
+static void add_labelled(struct tracks *tracks, enum track track, uint32_t label, int64_t time_ns, double weight)
+{
+    add_sample(tracks, track, &(struct sample){.label = label, .time_ns = time_ns, .weight = weight, .count = 1});
 }
 
 static void add(struct tracks *tracks, enum track track, const char *name, int64_t time_ns, double weight)
@@ -54,9 +59,9 @@ static bool wants(void *context, const struct event_type *type)
     return event_filter_passes(((struct tracks *)context)->options, type);
 }
 
-static void on_event(void *context, const struct event *event)
+// Counts `count` events that are as good as `event`.
+static void add_events(struct tracks *tracks, const struct event *event, uint64_t count)
 {
-    struct tracks *tracks = context;
     if (!selection_holds(&tracks->trace->selection, event->time_ns))
         return;
     uint32_t *label = array_at(&tracks->event_labels, event->type->index);
@@ -64,7 +69,27 @@ static void on_event(void *context, const struct event *event)
         AUTO_FREE char *name = xasprintf("%s/%s", event->type->provider, event->type->name);
         *label = interner_add_text(&tracks->profiles[TRACK_EVENTS].labels, name);
     }
-    add_labelled(tracks, TRACK_EVENTS, *label, event->time_ns, 1);
+    add_sample(tracks, TRACK_EVENTS,
+               &(struct sample){.label = *label, .time_ns = event->time_ns, .weight = (double)count, .count = count});
+}
+
+static void on_event(void *tracks, const struct event *event)
+{
+    add_events(tracks, event, 1);
+}
+
+// A batch as a rule lies within one bucket of time, and buckets only widen.
+static void on_batch(void *context, const struct event *events, size_t count)
+{
+    struct tracks *tracks = context;
+    int64_t bucket_ns = tracks->profiles[TRACK_EVENTS].bucket_ns, start_ns = events->time_ns / bucket_ns * bucket_ns;
+    size_t alike = 1;
+    if (selection_is_everything(&tracks->trace->selection))
+        while (alike < count && (uint64_t)(events[alike].time_ns - start_ns) < (uint64_t)bucket_ns)
+            alike++;
+    add_events(tracks, events, alike);
+    for (size_t i = alike; i < count; i++)
+        add_events(tracks, &events[i], 1);
 }
 
 static void add_reading(void *context, const struct reading *reading)
@@ -129,7 +154,7 @@ struct tracks *tracks_create(struct trace *trace, const struct view_options *opt
                                                    .bucket_ns = PAGE_FIRST_BUCKET_NS,
                                                    .bucket_limit = PAGE_BUCKETS,
                                                    .widens = true};
-    trace_listen(trace, &(struct listener){tracks, wants, on_event, .any_process = true});
+    trace_listen(trace, &(struct listener){tracks, wants, on_event, .any_process = true, .batch = on_batch});
     trace_listen(trace, &(struct listener){tracks, wants_level, on_level});
     return tracks;
 }

@@ -21,7 +21,8 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    void *memory = checked(calloc(count ? count : 1, size ? size : 1));
+    return memory_in_large_pages(memory, count * size);
 }
 
 void *xreallocarray(void *memory, size_t count, size_t size)

@@ -182,7 +182,7 @@ struct error *gcdump_read(struct cursor file, struct heap_graph **out)
     TRY(gcdump_file_parse(file, &r.file, graph));
     r.types = xcalloc(r.file.types.count + 1, sizeof *r.types);
     r.objects = xcalloc(r.file.node_count, sizeof *r.objects);
-    heap_graph_reserve(graph, r.file.node_count);
+    heap_graph_reserve_exactly(graph, r.file.node_count);
     if (r.file.is_sampled)
         graph->multipliers = xcalloc(graph->node_capacity, sizeof *graph->multipliers);
 

@@ -100,7 +100,7 @@ static struct error *link_objects(struct clr *clr, struct heap_graph *graph)
     struct linker linker = {{clr},
                             {clr},
                             &clr->known.index,
-                            memory_in_large_pages(xcalloc(guess, sizeof(uint32_t)), guess * sizeof(uint32_t)),
+                            xcalloc(guess, sizeof(uint32_t)),
                             0,
                             guess};
     struct walker *walker = &linker.walker;

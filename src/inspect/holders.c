@@ -66,10 +66,8 @@ static struct forward_search forward_search_for(struct clr *clr, uint64_t target
     }
     search.seen = xcalloc(words / 8 + 1, 1);
     search.capacity = MIN_OF(words / (OBJECT_MINIMUM / 8) + 1, HEAP_LIMIT);
-    search.queue =
-        memory_in_large_pages(xcalloc(search.capacity, sizeof(uint64_t)), search.capacity * sizeof(uint64_t));
-    search.parents =
-        memory_in_large_pages(xcalloc(search.capacity, sizeof(uint32_t)), search.capacity * sizeof(uint32_t));
+    search.queue = xcalloc(search.capacity, sizeof(uint64_t));
+    search.parents = xcalloc(search.capacity, sizeof(uint32_t));
     for (uint32_t i = 0; i < known->handles.count; i++) {
         uint64_t *first =
             known->handles.items[i].dependent ? map_at(&search.dependents, known->handles.items[i].object) : NULL;

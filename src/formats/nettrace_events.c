@@ -237,7 +237,7 @@ INLINED struct error *parse_events(struct nettrace_stream *stream, struct cursor
         h.event.stack = find_stack(stream, h.stack_id);
         stream->progress.events++;
         stream->sink.event(stream->sink.context, &h.event);
-        if (!is_v6 && compressed && takes_batches && h.type_id && run_goes_on(&c)) {
+        if (!is_v6 && compressed && takes_batches && h.type_id && h.stack_id && run_goes_on(&c)) {
             c = take_run(stream, c, &h);
             sequence = h.sequence;
         }

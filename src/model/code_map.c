@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 enum { MAX_CANDIDATES = 1 << 16 }; // bounds the search where ranges pile up on one address
+enum { GRAIN = 64 };
 
 struct range {
     uint64_t start, end;
@@ -34,6 +35,7 @@ struct code_map {
 
     ARRAY(struct location) locations; // id - 1
     struct map by_address, by_method;
+    struct map grains; // address / GRAIN -> a bit for each byte there that is in `by_address`
     uint32_t version;
     bool has_unloads;
     struct method rest;
@@ -60,6 +62,7 @@ void code_map_destroy(struct code_map *map)
     array_deinit(&map->locations);
     map_deinit(&map->by_address);
     map_deinit(&map->by_method);
+    map_deinit(&map->grains);
     free(map);
 }
 
@@ -70,16 +73,25 @@ void code_map_add_module(struct code_map *map, uint64_t module_id, const char *p
     *map_at(&map->modules, module_id) = interner_add(&map->module_names, name, size);
 }
 
+// Returns whether `address` lies in the range, and had a location.
+static bool retire_location(struct code_map *map, uint64_t address, uint64_t start, uint64_t size)
+{
+    if (address - start >= size || !map_remove(&map->by_address, address))
+        return false;
+    *map_at(&map->grains, address / GRAIN) &= ~(UINT64_C(1) << address % GRAIN);
+    return true;
+}
+
 static void retire_locations(struct code_map *map, uint64_t start, uint64_t size)
 {
     bool retired = false;
-    if (size <= map->locations.count) {
-        for (uint64_t offset = 0; offset < size; offset++)
-            retired |= map_remove(&map->by_address, start + offset) != 0;
+    if (size / GRAIN <= map->locations.count) {
+        for (uint64_t grain = start / GRAIN; grain <= (start + size) / GRAIN; grain++)
+            for (uint64_t bits = map_get(&map->grains, grain); bits; bits &= bits - 1)
+                retired |= retire_location(map, grain * GRAIN + (unsigned)__builtin_ctzll(bits), start, size);
     } else {
         array_each (location, &map->locations)
-            if (location->address - start < size)
-                retired |= map_remove(&map->by_address, location->address) != 0;
+            retired |= retire_location(map, location->address, start, size);
     }
     if (retired)
         map->version = map->version % (UINT32_MAX - 1) + 1;
@@ -127,7 +139,10 @@ static uint32_t find_location(struct code_map *map, struct map *ids, uint64_t ke
 
 uint32_t code_map_locate(struct code_map *map, uint64_t address, int64_t time_ns)
 {
-    return find_location(map, &map->by_address, address, (struct location){address, time_ns});
+    uint32_t limit = code_map_limit(map), id = find_location(map, &map->by_address, address, (struct location){address, time_ns});
+    if (id == limit)
+        *map_at(&map->grains, address / GRAIN) |= UINT64_C(1) << address % GRAIN;
+    return id;
 }
 
 uint32_t code_map_locate_method(struct code_map *map, struct method method)
@@ -225,6 +240,7 @@ void code_map_settle(struct code_map *map)
     map_clear(&map->modules);
     map_clear(&map->loaded);
     map_clear(&map->by_address);
+    map_clear(&map->grains);
     map->ranges.count = map->index.count = 0;
     map->has_unloads = false;
 }

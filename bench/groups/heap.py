@@ -18,6 +18,7 @@ MORE_OBJECTS = 20_000_000
 RUNS = 3
 BYTES_PER_OBJECT = 48
 STALL_S = 10
+SIDECAR_MIB = 60
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,13 @@ def report_row(our_file: Path, peer_file: Path) -> Row:
     return Row(job, our_cell, peer_cell, f"{ratio:.1f}x the time", "3x the time", ratio <= 3)
 
 
+def small_row(file: Path) -> Row:
+    """What a sidecar with a tight limit has to afford."""
+    cost = collect(tools.clrlens(), "gcdump", objects=1_000_000, file=file).cost
+    cell = f"{duration(cost.cpu_s)} CPU, {cost.peak_mib:,.0f} MiB"
+    return Row("`gcdump collect`, 1 M objects", cell, "", "", f"{SIDECAR_MIB} MiB", cost.peak_mib <= SIDECAR_MIB)
+
+
 def large_row(file: Path) -> Row:
     cost = collect(tools.clrlens(), "gcdump", objects=MORE_OBJECTS, file=file).cost
     found = planted_count(file)
@@ -122,4 +130,5 @@ def rows() -> Iterator[Row]:
         our_file, peer_file = folder / "ours.gcdump", folder / "peer.gcdump"
         yield from collect_rows(our_file, peer_file)
         yield report_row(our_file, peer_file)
+        yield small_row(our_file)
         yield large_row(our_file)

@@ -45,7 +45,7 @@ def rows() -> Iterator[Row]:
 
     our_cost = report(small, ours, "report", "FILE", runs=7)
     peer_cost = report(small, peer, "report", "FILE", "topN", prints="Top 5 Functions")
-    yield compare(f"`report` against `topN`, {size} of samples", our_cost, peer_cost, times=100, within_mib=64)
+    yield compare(f"`report` against `topN`, {size} of samples", our_cost, peer_cost, times=200, within_mib=64)
     tenfold = report(large, ours, "report", "FILE", runs=3)
     yield scaling(f"`report`, {large_size}", our_cost, tenfold, size_ratio=size_ratio, flat_memory=True)
 

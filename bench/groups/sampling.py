@@ -21,6 +21,14 @@ GROWTH_S = 50
 BURSTS_ON_THE_FIRST_DAY = 2000 + 2880  # the ration of src/capture/bursts.c
 DAILY_BYTES = 10_000_000
 
+# What is measured, its options, and the percent that it may cost.
+SAMPLERS = (
+    ("kernel sampling", "--sampler kernel", 2),
+    ("the fallback", "--sampler runtime", 8),
+    ("a ring with kernel sampling", "--sampler kernel --last 30s", 2),
+    ("a ring with the fallback", "--sampler runtime --last 30s", 2),
+)
+
 
 class Fixture:
     """A running scenario of tests/apps/Fixture."""
@@ -112,8 +120,8 @@ def throughput_rows(folder: Path) -> Iterator[Row]:
         is_quiet = all(abs(percent) <= 1.5 for percent in noise)
         yield Row("throughput lost to nothing (the control)", spread(noise), "", "", "within 1.5%", is_quiet)
         peer = losses("dotnet-trace", (tools.peer("dotnet-trace"), "collect"), pair, folder)
-        for name, sampler, allowed in (("kernel sampling", "kernel", 3), ("the fallback", "runtime", 8)):
-            ours = losses(name, (tools.clrlens(), "trace", "collect", "--sampler", sampler), pair, folder)
+        for name, options, allowed in SAMPLERS:
+            ours = losses(name, (tools.clrlens(), "trace", "collect", *options.split()), pair, folder)
             result = f"{statistics.median(peer) - statistics.median(ours):.0f} points less"
             job = f"throughput lost to {name}, {THREADS} threads"
             yield Row(job, spread(ours), spread(peer), result, f"{allowed}%", statistics.median(ours) <= allowed)

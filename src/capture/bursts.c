@@ -96,10 +96,11 @@ static void on_event(void *context, const struct event *original)
     bursts->listener.sample(bursts->listener.context, &event);
 }
 
+// Rare bursts are longer, up to a hundredth of the time.
 static void on_started(void *context)
 {
     struct bursts *bursts = context;
-    watch_schedule(bursts->closer, MIN_OF(interval_ns(bursts) / (INTERVAL_NS / BURST_NS), RATIONED_BURST_NS));
+    watch_schedule(bursts->closer, MIN_OF(MAX_OF(interval_ns(bursts) / 100, BURST_NS), RATIONED_BURST_NS));
 }
 
 static void on_heard(void *context)

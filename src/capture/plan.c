@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "capture/profiles.h"
 #include "decode/layouts.h"
 
@@ -13,6 +14,9 @@
 static const struct provider names_provider = {RUNTIME_PROVIDER, KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_PRECOMPILED,
                                                LEVEL_VERBOSE};
 static const struct provider exceptions_provider = {RUNTIME_PROVIDER, KEYWORD_EXCEPTION, LEVEL_ERROR};
+
+// A fifth of the usual pace, as the kernel's frequency is.
+#define CONTINUOUS_BURST_GAP_NS NS_PER_SECOND
 
 struct wishes {
     struct provider_list others, stackless;
@@ -193,7 +197,8 @@ static struct error *choose_sampler(struct plan *plan, const struct plan_request
                           "leave out --frequency, or use --sampler kernel");
     uint32_t usual_hz = request->is_continuous ? CONTINUOUS_FREQUENCY_HZ : USUAL_FREQUENCY_HZ;
     plan->sampler = request->sampler;
-    plan->burst_gap_ns = request->burst_gap_ns;
+    plan->burst_gap_ns =
+        request->burst_gap_ns || !request->is_continuous ? request->burst_gap_ns : CONTINUOUS_BURST_GAP_NS;
     plan->has_chosen_frequency = request->frequency_hz;
     plan->frequency_hz = request->frequency_hz ? (uint32_t)request->frequency_hz : usual_hz;
     return NULL;

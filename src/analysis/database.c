@@ -313,6 +313,7 @@ static struct report *finish(void *state)
         add_uses(view, report);
         add_slowest(view, report);
     }
+    operations_warn(view->operations, report);
     if (is_recorded)
         operation_filter_warn(&view->filter, report);
     else

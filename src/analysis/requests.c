@@ -344,6 +344,7 @@ static void warn_of_cpu(const struct requests *view, struct report *report)
 static void warn(const struct requests *view, struct report *report)
 {
     const struct operation_totals *totals = operations_totals(view->operations);
+    operations_warn(view->operations, report);
     if (totals->without_ids)
         report_warn(report, "no-activity-ids",
                     "%s Start events are left out: they have no activity id, so nothing ties them to their Stop. "

@@ -225,6 +225,8 @@ static const char *why_unnamed(const struct trace *trace)
                        (trace_count(trace, EVENT_METHOD_AT_START) && !trace_count(trace, EVENT_CPU_SAMPLE));
     if (trace->imported.format)
         return "the profiler that wrote this file had no names for them";
+    if (trace->processes.all.count >= UNNAMED_SPACE)
+        return "the trace holds more processes than the 32,766 whose code can be named";
     if (trace_count(trace, EVENT_MAPPING))
         return "`dotnet-trace collect-linux` found no symbols for them, as when the process had written no perf map";
     if (!trace->is_whole && !trace->recording.tool)

@@ -3,13 +3,17 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
+
+#define DRAFT_PREFIX ".clrlens-%d-" // with the pid, since a forked child has its parent's drafts open
 
 void file_close(int *fd)
 {
@@ -103,7 +107,8 @@ struct error *file_create_beside(const char *path, int *out_fd, char **out_tempo
                           "add a file name to the folder's");
 
     const char *slash = strrchr(path, '/');
-    AUTO_FREE char *temporary = xasprintf("%.*s.clrlens-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
+    AUTO_FREE char *temporary =
+        xasprintf("%.*s" DRAFT_PREFIX "XXXXXX", slash ? (int)(slash + 1 - path) : 0, path, (int)getpid());
     *out_fd = mkostemp(temporary, O_CLOEXEC);
     if (*out_fd >= 0) {
         *out_temporary = STEAL(temporary);
@@ -113,6 +118,20 @@ struct error *file_create_beside(const char *path, int *out_fd, char **out_tempo
         return file_write_error(errno, path);
     return error_hint(error_errno(ERROR_INPUT, errno, "cannot create %s", path),
                       "give --output a path in a folder that exists and that you can write to");
+}
+
+void file_remove_drafts(void)
+{
+    enum { USUAL_DESCRIPTORS = 1024 };
+    char prefix[32], link[32], path[PATH_MAX];
+    snprintf(prefix, sizeof prefix, DRAFT_PREFIX, (int)getpid());
+    for (int fd = 0; fd < USUAL_DESCRIPTORS; fd++) {
+        snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+        ssize_t size = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR ? readlink(link, path, sizeof path - 1) : 0;
+        path[MAX_OF(size, 0)] = '\0';
+        if (text_starts_with(text_basename(path), prefix))
+            unlink(path);
+    }
 }
 
 struct error *file_create_unlinked(int *out_fd)

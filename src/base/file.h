@@ -33,6 +33,10 @@ struct error *file_open_stream(const char *path, int *out_fd);
 // to `path` replaces a link that someone planted there, and does not follow it.
 struct error *file_create_beside(const char *path, int *out_fd, char **out_temporary);
 
+// Removes the files of file_create_beside that this process has open and has not renamed. For a sudden end: it
+// allocates nothing, and takes no lock.
+void file_remove_drafts(void);
+
 // A file without a name, in TMPDIR or else the first usual place that allows one.
 struct error *file_create_unlinked(int *out_fd);
 

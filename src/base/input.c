@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define ZIP_SIGNATURE "PK\3\4"
+
 enum {
     CHUNK_SIZE = 128 * 1024, // more falls out of the second-level cache before it is parsed
     MAX_WRAPPINGS = 3,       // a CI server zips the gzip that someone made
@@ -162,7 +164,7 @@ static bool start_member(struct input *input, struct layer *zip)
 {
     // The member before may have left its sizes behind it, in one of several layouts.
     struct cursor c = peek(input, zip->below, ZIP_LONGEST_DESCRIPTOR + 4);
-    const uint8_t *found = memmem(c.at, MIN_OF(cursor_left(&c), ZIP_LONGEST_DESCRIPTOR + 4), "PK\3\4", 4);
+    const uint8_t *found = memmem(c.at, MIN_OF(cursor_left(&c), ZIP_LONGEST_DESCRIPTOR + 4), ZIP_SIGNATURE, 4);
     if (!found)
         return false;
     zip->below->taken += (size_t)(found - c.at);
@@ -211,15 +213,18 @@ static bool next_file(struct input *input, struct layer *zip)
     return true;
 }
 
+bool input_is_still_packed(struct input *input)
+{
+    return starts_with(input, input->top, ZIP_SIGNATURE) || starts_with(input, input->top, "\x1f\x8b");
+}
+
 static void unwrap(struct input *input)
 {
     int depth = 0;
     for (const struct layer *layer = input->top; layer->below; layer = layer->below)
         depth++;
-    for (; depth < MAX_WRAPPINGS; depth++) {
-        bool is_zip = starts_with(input, input->top, "PK\3\4");
-        if (!is_zip && !starts_with(input, input->top, "\x1f\x8b"))
-            return;
+    for (; depth < MAX_WRAPPINGS && input_is_still_packed(input); depth++) {
+        bool is_zip = starts_with(input, input->top, ZIP_SIGNATURE);
         struct layer *layer = NEW(struct layer);
         *layer =
             (struct layer){.below = input->top, .wrapping = is_zip ? WRAPPING_ZIP : WRAPPING_GZIP, .ended = is_zip};

@@ -39,6 +39,9 @@ const char *input_fault(const struct input *input);
 // Whether the file is gzip of something that is not a zip.
 bool input_is_gzip(const struct input *input);
 
+// Whether the bytes begin as gzip or a zip, because there were more wrappings than are taken off.
+bool input_is_still_packed(struct input *input);
+
 // The name of the zip's current member, or NULL outside a zip.
 const char *input_member(const struct input *input);
 

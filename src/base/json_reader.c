@@ -114,8 +114,8 @@ static const char *take_string_into(struct json_reader *reader, struct buffer *o
     out->size = 0;
     expect(reader, '"', "a string");
     for (char c; (c = look(reader)) != '"';) {
-        if (!c || out->size > INPUT_LONGEST_LINE) {
-            json_reject(reader, "the end of a string");
+        if (!c || out->size >= INPUT_LONGEST_LINE) {
+            json_reject(reader, c ? "a string of at most 16 MiB" : "the end of a string");
             return "";
         }
         if (c != '\\') {

@@ -59,7 +59,7 @@ static struct watch *watch_create(struct loop *loop, int fd, short what, watch_c
     struct watch *watch = NEW(struct watch);
     *watch = (struct watch){event_new(loop->base, fd, what, fire, watch), callback, context};
     if (!watch->event)
-        abort(); // out of memory
+        memory_exhausted();
     if (fd >= 0)
         watch_enable(watch, true);
     return watch;

@@ -5,12 +5,17 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/error.h"
+
+void memory_exhausted(void)
+{
+    quick_exit(ERROR_PARTIAL);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("error: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        memory_exhausted();
     return memory;
 }
 

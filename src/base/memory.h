@@ -1,6 +1,6 @@
 // Allocation that cannot fail, and ownership by scope.
 //
-// These functions abort when memory runs out. Check a size that comes from input against the input's length first.
+// These functions end the program when memory runs out. Check a size from input against the input's length first.
 #pragma once
 #include <stdarg.h>
 #include <stddef.h>
@@ -22,6 +22,10 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t size) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list arguments) PRINTF(1, 0) __attribute__((returns_nonnull));
+
+// Ends the program with quick_exit and exit code 2. Also for an allocation that failed within a library.
+_Noreturn void memory_exhausted(void);
+#define MEMORY_EXHAUSTED_MESSAGE "out of memory"
 
 // Returns `memory`, a large array that is about to be filled from its start, after a hint that spares it page faults.
 void *memory_in_large_pages(void *memory, size_t size) __attribute__((returns_nonnull));

@@ -102,7 +102,7 @@ struct line_editor *line_editor_create(const char *name, line_completer *complet
     struct line_editor *editor = NEW(struct line_editor);
     *editor = (struct line_editor){start_editing(), history_init(), history_path(name), complete};
     if (!editor->edit || !editor->history)
-        abort(); // out of memory
+        memory_exhausted();
     HistEvent event;
     history(editor->history, &event, H_SETSIZE, HISTORY_LINES);
     history(editor->history, &event, H_SETUNIQUE, 1);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/sudden_end.h"
 
 int main(int argc, char **argv)
 {
@@ -12,6 +13,7 @@ int main(int argc, char **argv)
     // A closed pipe and a limit on file size become errors that we can name. A launched program gets both signals back.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    sudden_end_prepare();
 
     const char *program = text_basename(argv[0]);
     const struct command *tool = command_for_program(program);

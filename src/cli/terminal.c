@@ -48,7 +48,7 @@ static void emit(const char *text)
 }
 
 // A handler has no way to the original settings, so it undoes the two that we change.
-static void on_fatal_signal(int number)
+static void give_back_in_haste(void)
 {
     struct termios settings;
     if (tcgetattr(STDIN_FILENO, &settings) == 0) {
@@ -56,7 +56,20 @@ static void on_fatal_signal(int number)
         tcsetattr(STDIN_FILENO, TCSANOW, &settings);
     }
     (void)!write(STDOUT_FILENO, LEAVE, sizeof LEAVE - 1);
+}
+
+static void on_fatal_signal(int number)
+{
+    give_back_in_haste();
     raise(number);
+}
+
+// The handler is set for as long as the terminal is taken.
+static void on_quick_exit(void)
+{
+    struct sigaction action;
+    if (sigaction(fatal_signals[0], NULL, &action) == 0 && action.sa_handler == on_fatal_signal)
+        give_back_in_haste();
 }
 
 static void handle_fatal_signals(void (*handler)(int))
@@ -184,6 +197,7 @@ struct terminal *terminal_create(struct loop *loop, const struct terminal_listen
         .continued = watch_signal(loop, SIGCONT, take, terminal),
     };
     tcgetattr(STDIN_FILENO, &terminal->original);
+    at_quick_exit(on_quick_exit);
     watch_enable(terminal->keyboard, false);
     take(terminal);
     return terminal;

@@ -1,8 +1,5 @@
 #include "decode/open_operations.h"
 
-// An operation whose Stop was lost would stay for ever.
-enum { MAX_OPEN = 100000 };
-
 static struct tracked *parent_of(const struct tracked *tracked)
 {
     return tracked_of(tracked->operation.parent);
@@ -53,8 +50,12 @@ struct tracked *open_operations_begin(struct open_operations *open, const struct
     operations_hold(tracked->operation.parent);
 
     struct tracked *in_the_way = open_operations_paired(open, tracked->pair_key);
-    if (in_the_way || open->count == MAX_OPEN)
-        open_operations_end(open, in_the_way ? in_the_way : TAILQ_FIRST(&open->by_age));
+    if (in_the_way) {
+        open_operations_end(open, in_the_way);
+    } else if (open->count == OPERATION_OPEN_LIMIT) {
+        open_operations_end(open, TAILQ_FIRST(&open->by_age));
+        open->given_up++;
+    }
     TAILQ_INSERT_TAIL(&open->by_age, tracked, by_age);
     open->count++;
     *map_at(&open->by_pair_key, tracked->pair_key) = (uintptr_t)tracked;

@@ -8,6 +8,9 @@
 #include "decode/operation_names.h"
 #include "decode/operations.h"
 
+// An operation whose Stop was lost would stay for ever.
+enum { OPERATION_OPEN_LIMIT = 100000 };
+
 struct tracked {
     struct operation operation; // first, so that one converts to the other
     struct operation_meter meter;
@@ -29,6 +32,7 @@ struct open_operations {
     TAILQ_HEAD(, tracked) by_age;
     size_t count;
     uint64_t last_id;
+    uint64_t given_up; // ended to make room
 };
 
 void open_operations_init(struct open_operations *open, struct operation_sink sink);

@@ -378,6 +378,15 @@ const struct operation_totals *operations_totals(const struct operations *operat
     return &operations->totals;
 }
 
+void operations_warn(const struct operations *operations, struct report *report)
+{
+    if (operations->open.given_up)
+        report_warn(report, "too-many-running",
+                    "more than %s requests, activities and commands ran at once, or lacked their ends. The oldest, %s "
+                    "in all, count as unfinished, and their times are too low",
+                    format_count(OPERATION_OPEN_LIMIT).text, format_count((int64_t)operations->open.given_up).text);
+}
+
 bool operations_measure(const struct operations *operations, enum time_part part)
 {
     return operations->measures[part] && (part != PART_CPU || operations->totals.is_followed);

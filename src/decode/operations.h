@@ -39,6 +39,9 @@ void operations_finish(struct operations *operations);
 
 const struct operation_totals *operations_totals(const struct operations *operations);
 
+// Of the limits that were met.
+void operations_warn(const struct operations *operations, struct report *report);
+
 // Whether the trace has what it takes to know this part. If not, it is zero in every operation.
 bool operations_measure(const struct operations *operations, enum time_part part);
 

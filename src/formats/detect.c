@@ -130,9 +130,11 @@ struct error *format_detect(struct input *input, const struct input_format **out
     struct cursor head = input_peek(input, HEAD_SIZE);
     bool is_zip = input_member(input), is_empty = !cursor_left(&head);
     const struct foreign_format *foreign = NULL;
+    bool is_still_packed = false;
     do {
         if ((*out = recognise(input, false)))
             return NULL;
+        is_still_packed |= input_is_still_packed(input);
         foreign = recognise_foreign(input, foreign);
         if (!foreign && (*out = recognise(input, true)))
             return NULL;
@@ -141,6 +143,8 @@ struct error *format_detect(struct input *input, const struct input_format **out
     if (foreign)
         return error_hint(error_create(ERROR_UNSUPPORTED, "%s is %s, which clrlens does not read", name, foreign->name),
                           "%s", foreign->advice);
+    if (is_still_packed)
+        return error_hint(error_create(ERROR_INPUT, "%s is packed more than three times", name), "unpack it first");
     if (input_fault(input))
         return error_hint(error_create(ERROR_INPUT, "cannot read %s: %s", name, input_fault(input)),
                           "copy it again, or unpack it with the program that packed it");

@@ -124,9 +124,8 @@ struct error *query_export(const char *path, const char *output, const struct vi
 {
     AUTO(query) struct query *query = NEW(struct query);
     AUTO_FREE char *temporary = NULL;
-    int fd = -1;
+    AUTO_CLOSE int fd = -1;
     TRY(file_create_beside(output, &fd, &temporary));
-    file_close(&fd);
     struct error *err = fill_file(query, path, temporary, options);
     if (!err && rename(temporary, output) != 0)
         err = error_errno(ERROR_INPUT, errno, "cannot create %s", output);

@@ -113,12 +113,8 @@ static struct error *with_errnum(struct error *err, int errnum)
     return err;
 }
 
-static struct error *explain_signal(const struct worker *worker, int number)
+static struct error *explain_signal(int number)
 {
-    if (number == SIGABRT && worker->memory_bytes) // as a failed allocation ends
-        return with_errnum(error_create(ERROR_PARTIAL, "the task was aborted; it may have at most %s of memory",
-                                        format_size((int64_t)worker->memory_bytes).text),
-                           ENOMEM);
     if (number == SIGKILL)
         return error_create(ERROR_PARTIAL, "the task was killed, perhaps for want of memory");
     return error_create(ERROR_PARTIAL, "the task was ended by signal %d", number);
@@ -133,10 +129,14 @@ static struct error *explain(struct worker *worker)
     if (worker->cancelled)
         return with_errnum(error_create(ERROR_PARTIAL, "the task was cancelled"), ECANCELED);
     if (WIFSIGNALED(worker->status))
-        return explain_signal(worker, WTERMSIG(worker->status));
+        return explain_signal(WTERMSIG(worker->status));
     int code = WEXITSTATUS(worker->status);
     if (!code)
         return NULL;
+    if (worker->memory_bytes && text_starts_with(buffer_text(&worker->complaint), MEMORY_EXHAUSTED_MESSAGE))
+        return with_errnum(error_create(ERROR_PARTIAL, "the task needs more than the %s of memory that it may have",
+                                        format_size((int64_t)worker->memory_bytes).text),
+                           ENOMEM);
     enum error_kind kind = code <= ERROR_UNSUPPORTED ? (enum error_kind)code : ERROR_UNREACHABLE;
     if (!worker->complaint.size)
         return error_create(kind, "the task ended with exit code %d", code);
@@ -224,6 +224,13 @@ void worker_set_paused(struct worker *worker, bool paused)
         watch_schedule(worker->nudge, 0);
 }
 
+// Never more than this process may have.
+static uint64_t memory_allowed(const struct worker_options *options)
+{
+    struct rlimit own;
+    return getrlimit(RLIMIT_DATA, &own) == 0 ? MIN_OF(options->memory_bytes, own.rlim_cur) : options->memory_bytes;
+}
+
 static void limit_self(uint64_t memory_bytes)
 {
     AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -252,7 +259,7 @@ static void become(const struct worker_options *options, char *const *words, int
     for (int i = 0; i < count; i++)
         if (fds[i] < 0 || dup2(fds[i], i) < 0)
             return;
-    limit_self(options->memory_bytes);
+    limit_self(memory_allowed(options));
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -324,7 +331,7 @@ struct error *worker_create(struct loop *loop, const struct worker_options *opti
         .child = watch_signal(loop, SIGCHLD, on_child, worker),
         .deadline = watch_timer(loop, on_deadline, worker),
         .nudge = watch_timer(loop, wind_up, worker),
-        .memory_bytes = options->memory_bytes,
+        .memory_bytes = memory_allowed(options),
     };
     AUTO_CLOSE int input = open_input(options->input);
     AUTO_CLOSE int output = open_pipe(&worker->output);

@@ -96,8 +96,11 @@ static void adjust_rules(struct attendant *attendant)
 static void on_reading(void *context, const struct reading *reading)
 {
     struct attendant *attendant = context;
-    if (attendant->published.wishes.count && counter_choice_accepts(&attendant->published, reading))
-        metrics_take(&attendant->metrics, &attendant->subject->id, reading);
+    if (attendant->published.wishes.count && counter_choice_accepts(&attendant->published, reading) &&
+        !metrics_take(&attendant->metrics, &attendant->subject->id, reading))
+        messenger_say(&(struct messenger){deliver, attendant}, MESSAGE_WARNING,
+                      "it has more than %d series, and /metrics leaves out the rest; choose fewer under Metrics",
+                      METRICS_MAX_SERIES);
     array_each (rule, &attendant->rules)
         rule_take_reading(*rule, reading);
 }

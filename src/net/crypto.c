@@ -14,7 +14,7 @@
 static void must(bool succeeded)
 {
     if (!succeeded)
-        abort();
+        memory_exhausted();
 }
 
 struct digest crypto_sha256(const void *data, size_t size)

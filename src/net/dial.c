@@ -81,7 +81,7 @@ static void look_up(struct dial *dial)
         evdns_set_log_fn(ignore_log);
         dial->resolver = evdns_base_new(loop_base(dial->loop), 0);
         if (!dial->resolver)
-            abort();                                                  // out of memory
+            memory_exhausted();
         evdns_base_set_option(dial->resolver, "randomize-case", "0"); // not every forwarder keeps the case
         evdns_base_set_option(dial->resolver, "timeout", "2");
         evdns_base_resolv_conf_parse(dial->resolver, DNS_OPTION_SEARCH | DNS_OPTION_NAMESERVERS | DNS_OPTION_MISC,

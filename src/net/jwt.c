@@ -133,7 +133,7 @@ char *jwt_key_describe(const struct jwt_key *key)
     uint8_t point[1 + 2 * LARGEST_COORDINATE];
     size_t size = key->only->coordinate_size;
     if (!EVP_PKEY_get_octet_string_param(key->key, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point, sizeof point, NULL))
-        abort(); // out of memory
+        memory_exhausted();
     struct buffer text = {0};
     buffer_printf(&text, "{\"kty\":\"EC\",\"crv\":\"%s\",\"x\":\"", key->only->curve);
     base64_put(&text, point + 1, size, BASE64_URL);

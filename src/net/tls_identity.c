@@ -197,7 +197,7 @@ SSL *tls_accept(const struct tls_identity *identity)
 {
     SSL *session = SSL_new(identity->context);
     if (!session)
-        abort(); // out of memory
+        memory_exhausted();
     SSL_set_accept_state(session);
     return session;
 }

@@ -129,14 +129,14 @@ SSL *tls_connect(const struct tls_trust *trust, const char *host)
 {
     SSL *session = SSL_new(trust->context);
     if (!session)
-        abort(); // out of memory
+        memory_exhausted();
     struct pins *pins = NEW(struct pins);
     pins->wanted = trust->pin;
     SSL_set_app_data(session, pins);
     if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host)) {
         SSL_set_hostflags(session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
         if (!SSL_set1_host(session, host) || !SSL_set_tlsext_host_name(session, host))
-            abort();
+            memory_exhausted();
     }
     SSL_set_connect_state(session);
     return session;

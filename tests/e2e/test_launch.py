@@ -95,7 +95,7 @@ def test_the_command_dies_with_its_keeper(clrlens, apps, sandbox):
     keeper, command = launched(recorder)
     sandbox.run("sh", "-c", f"kill -KILL {keeper}")
     recorder.wait(expect=128 + signal.SIGKILL)
-    assert not is_running(command)
+    wait_until(lambda: not is_running(command), "the command to end")
 
 
 @pytest.fixture

@@ -3,52 +3,13 @@
 import struct
 
 from support.compare import assert_same_collections, assert_same_events
-from support.nettrace6 import varint
+from support.nettrace4 import file_of, nettrace, text
 from support.peer import RUNTIME, SAMPLER
 
 CODE = 0xF0001000  # with the top bit set, which a reader must not take for a sign
-MODULE, THREAD, TICKS_PER_MS = 0x80004000, 77, 10_000
+MODULE = 0x80004000
 BEFORE = [4_000_000, 300_000, 20_000, 3_000_000_000]
 AFTER = [0, 500_000, 20_000, 100_000]
-
-
-def text(*strings):
-    return "".join(string + "\0" for string in strings).encode("utf-16-le")
-
-
-def row(type_id, elapsed_ms, payload):
-    """With a compressed header that gives the type, the thread, stack 1 and the size."""
-    head = (type_id, THREAD, 1, elapsed_ms * TICKS_PER_MS, len(payload))
-    return b"\x8d" + b"".join(map(varint, head)) + payload
-
-
-def begin(name, version):
-    return b"\5\5\1" + struct.pack("<III", version, version, len(name)) + name + b"\6"
-
-
-def file_of(*blocks):
-    data = b"Nettrace" + struct.pack("<I", 20) + b"!FastSerialization.1" + begin(b"Trace", 4)
-    data += struct.pack("<8HQQIIII", 2026, 3, 1, 2, 12, 30, 5, 0, 0, 1000 * TICKS_PER_MS, 4, 1234, 2, 10**6) + b"\6"
-    for name, contents in blocks:
-        data += begin(name, 2) + struct.pack("<I", len(contents))
-        data += bytes(-len(data) % 4) + contents + b"\6"
-    return data + b"\1"
-
-
-def nettrace(events, stack):
-    """An event is its provider, id, version and payload. They come a millisecond apart, each with `stack`."""
-    types = list(dict.fromkeys(event[:3] for event in events))
-    definitions = b""
-    for number, (provider, event_id, version) in enumerate(types, 1):
-        naming = struct.pack("<I", number) + text(provider) + struct.pack("<I", event_id) + text("")
-        definitions += row(0, 0, naming + struct.pack("<QIII", 0, version, 4, 0))
-    rows = b"".join(row(types.index(event[:3]) + 1, 1, event[3]) for event in events)
-    block_header = struct.pack("<HHQQ", 20, 1, 0, len(events) * TICKS_PER_MS)
-
-    stacks = struct.pack(f"<III{len(stack)}I", 1, 1, 4 * len(stack), *stack)
-    return file_of(
-        (b"MetadataBlock", block_header + definitions), (b"StackBlock", stacks), (b"EventBlock", block_header + rows)
-    )
 
 
 def method(start, name):
@@ -82,7 +43,8 @@ def test_pointers_of_four_bytes_in_stacks_and_payloads(clrlens, oracle, work):
     events = [(RUNTIME, 152, 1, module), method(CODE, "Add"), method(CODE + 0x100, "Main")]
     events += [allocation(400_000, "Shop.Line"), allocation(100_000, "System.String"), *collection()]
     events += [(SAMPLER, 0, 0, struct.pack("<I", 2))] * 20
-    (work / "x86.nettrace").write_bytes(nettrace(events, [CODE + 8, CODE + 0x108]))
+    typed = [(event[:3], event[3]) for event in events]
+    (work / "x86.nettrace").write_bytes(nettrace(typed, [CODE + 8, CODE + 0x108]))
 
     overview = clrlens.json("report", "x86.nettrace")
     assert (overview["summary"]["pointer_bits"], overview["summary"]["events"]) == (32, len(events))

@@ -193,7 +193,7 @@ struct error *sql_statement_run(struct sql_statement *statement, size_t row_limi
     while ((status = sqlite3_step(statement->prepared)) == SQLITE_ROW)
         if (table->row_count++ < row_limit)
             keep_row(statement, columns, &scratch);
-    if (status == SQLITE_FULL || status == SQLITE_IOERR)
+    if (status == SQLITE_FULL || status == SQLITE_IOERR || status == SQLITE_NOMEM)
         return sql_store_error(statement->store);
     if (status != SQLITE_DONE)
         return error_create(ERROR_INPUT, "the statement failed as it ran: %s", sqlite3_errmsg(statement->store->db));

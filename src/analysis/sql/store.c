@@ -4,6 +4,8 @@
 
 struct error *sql_store_error(const struct sql_store *store)
 {
+    if (sqlite3_errcode(store->db) == SQLITE_NOMEM)
+        memory_exhausted();
     return error_hint(error_create(ERROR_UNREACHABLE, "cannot write the database: %s", sqlite3_errmsg(store->db)),
                       "make room on the disk. A query's tables go to TMPDIR, or else /var/tmp");
 }

@@ -120,7 +120,8 @@ static void on_recorded(void *context, struct error *err, int exit_code)
     bool is_cancelled = err && err->errnum == ECANCELED;
     if (is_cancelled || (errand->is_stopped && !errand->size))
         error_destroy(STEAL(err));
-    if (!is_cancelled && errand->size && (!exit_code || exit_code == ERROR_PARTIAL))
+    bool has_its_end = !exit_code || (exit_code == ERROR_PARTIAL && !(err && err->errnum == ENOMEM));
+    if (!is_cancelled && errand->size && has_its_end)
         error_keep_first(&errand->outcome, keep(errand));
     error_keep_first(&errand->outcome, err);
     output_destroy(STEAL(errand->draft));

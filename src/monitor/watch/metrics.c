@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-enum { MAX_SERIES = 10000, LONGEST_TEXT = 1024, SILENT_INTERVALS = 3 };
+enum { LONGEST_TEXT = 1024, SILENT_INTERVALS = 3 };
 
 struct metric {
     char *name, *help, *labels;
@@ -25,7 +25,7 @@ void metrics_deinit(struct metrics *metrics)
     }
     array_deinit(&metrics->all);
     map_deinit(&metrics->numbers);
-    metrics->numbers = (struct map){0};
+    *metrics = (struct metrics){0};
 }
 
 // As Microsoft's monitor spells names, so that dashboards go on working.
@@ -125,12 +125,12 @@ static char *spell_labels(const struct subject_identity *id, const struct readin
     return buffer_detach(&labels.text);
 }
 
-void metrics_take(struct metrics *metrics, const struct subject_identity *id, const struct reading *reading)
+bool metrics_take(struct metrics *metrics, const struct subject_identity *id, const struct reading *reading)
 {
     uint64_t key = reading_series_key(reading);
     if (!map_get(&metrics->numbers, key)) {
-        if (metrics->all.count == MAX_SERIES)
-            return;
+        if (metrics->all.count == METRICS_MAX_SERIES)
+            return metrics->left_out++ > 0;
         struct buffer help = {0};
         put_escaped(*reading->title ? reading->title : reading->name, false, &help);
         *array_push(&metrics->all) = (struct metric){spell_name(reading), buffer_detach(&help),
@@ -140,6 +140,7 @@ void metrics_take(struct metrics *metrics, const struct subject_identity *id, co
     struct metric *metric = array_at(&metrics->all, map_get(&metrics->numbers, key) - 1);
     metric->value = reading->value * (text_same(reading->unit, "MB") ? 1e6 : 1);
     metric->stale_ns = clock_monotonic_ns() + SILENT_INTERVALS * MAX_OF(reading->interval_ns, 5 * NS_PER_SECOND);
+    return true;
 }
 
 void metrics_page_add(struct metrics_page *page, const struct metrics *metrics)

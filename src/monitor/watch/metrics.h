@@ -4,14 +4,19 @@
 #include "model/reading.h"
 #include "monitor/processes/subject.h"
 
+enum { METRICS_MAX_SERIES = 10000 };
+
 // A zeroed one is empty and ready.
 struct metrics {
     ARRAY(struct metric) all;
     struct map numbers; // series -> index + 1
+    uint64_t left_out;  // readings of series beyond the limit
 };
 
 void metrics_deinit(struct metrics *metrics);
-void metrics_take(struct metrics *metrics, const struct subject_identity *id, const struct reading *reading);
+
+// Returns false for the first reading that is left out.
+bool metrics_take(struct metrics *metrics, const struct subject_identity *id, const struct reading *reading);
 
 // A zeroed one is empty and ready. It borrows from each process's metrics until it is written.
 struct metrics_page {

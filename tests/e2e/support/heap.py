@@ -38,7 +38,7 @@ def _begin(name, version, oldest_reader):
 def perfview_file(nodes, multipliers=None, version=10):
     """A .gcdump of `nodes`, each (type, size, children), with the first as the root. `multipliers` is by type."""
     names = list(dict.fromkeys(name for name, _, _ in nodes))
-    offsets, blob = [], b""
+    offsets, blob = [], bytearray()
     for index, (name, size, children) in enumerate(nodes):
         offsets.append(len(blob))
         numbers = [names.index(name) << 1 | 1, size, len(children), *(child - index for child in children)]

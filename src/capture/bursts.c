@@ -103,17 +103,12 @@ static void on_started(void *context)
     watch_schedule(bursts->closer, MIN_OF(MAX_OF(interval_ns(bursts) / 100, BURST_NS), RATIONED_BURST_NS));
 }
 
-static void on_heard(void *context)
-{
-    (void)context;
-}
-
 static void open_burst(void *context)
 {
     static const struct provider sampler = {SAMPLER_PROVIDER, 0, LEVEL_INFORMATIONAL};
     struct bursts *bursts = context;
     const struct feed_site *site = bursts->site;
-    struct session_listener listener = {bursts, {bursts, on_header, on_type, on_event}, on_started, on_heard, on_ended};
+    struct session_listener listener = {bursts, {bursts, on_header, on_type, on_event}, on_started, NULL, on_ended};
     bursts->opened_ns = recorder_now_ns(site->recorder);
     bursts->first_ns = bursts->last_ns = 0;
     struct error *err = session_create(site->loop, site->channel, &(struct ipc_tracing){&sampler, 1, BUFFER_MB},

@@ -41,6 +41,7 @@ struct heap_capture {
     struct watch *head_start;
     struct watch *nudge; // ends the capture from outside a session's callbacks
     struct error *failure;
+    int64_t asked_ns, walked_ns; // or 0
 };
 
 // One that the app itself asks for in these moments cannot be told from ours.
@@ -71,7 +72,7 @@ struct error *heap_capture_check(const struct heap_capture *capture)
 static void conclude(void *context)
 {
     struct heap_capture *capture = context;
-    struct heap_capture_result result = {0};
+    struct heap_capture_result result = {.pauses = heap_capture_pauses(capture)};
     struct error *err = capture->failure ? STEAL(capture->failure) : heap_capture_check(capture);
     if (!err) {
         trace_finish(capture->watched);
@@ -106,11 +107,6 @@ static struct error *ended_early(struct error *err)
     return error_create(ERROR_PARTIAL, "the process ended during the snapshot");
 }
 
-static void do_nothing(void *context)
-{
-    (void)context;
-}
-
 static void ignore_event(void *context, const struct event *event)
 {
     (void)context;
@@ -124,6 +120,7 @@ static void on_walked(void *context)
 {
     struct heap_capture *capture = context;
     capture->has_walked = true;
+    capture->walked_ns = clock_monotonic_ns();
     session_stop(capture->listening);
 }
 
@@ -139,8 +136,9 @@ static void on_asking_ended(void *context, struct error *err)
 static void ask(void *context)
 {
     struct heap_capture *capture = context;
+    capture->asked_ns = clock_monotonic_ns();
     struct provider provider = {RUNTIME_PROVIDER, KEYWORD_HEAP_COLLECT, LEVEL_VERBOSE};
-    struct session_listener listener = {capture, {.event = ignore_event}, on_walked, do_nothing, on_asking_ended};
+    struct session_listener listener = {capture, {.event = ignore_event}, on_walked, NULL, on_asking_ended};
     struct error *err = session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, 1}, 0,
                                        &listener, &capture->asking);
     if (err)
@@ -169,8 +167,7 @@ static void on_watching(void *context)
     struct provider provider = {RUNTIME_PROVIDER,
                                 KEYWORD_GC | KEYWORD_TYPE | KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL | KEYWORD_TYPE_NAMES,
                                 LEVEL_VERBOSE};
-    struct session_listener listener = {capture, trace_sink(capture->heard), on_listening, do_nothing,
-                                        on_listening_ended};
+    struct session_listener listener = {capture, trace_sink(capture->heard), on_listening, NULL, on_listening_ended};
     struct error *err =
         session_create(capture->loop, capture->channel, &(struct ipc_tracing){&provider, 1, capture->limits.buffer_mb},
                        0, &listener, &capture->listening);
@@ -202,8 +199,7 @@ struct error *heap_capture_create(struct loop *loop, struct channel *channel, st
 
     struct provider provider = {RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_INFORMATIONAL};
     struct ipc_tracing tracing = {&provider, 1, MAX_OF(limits.buffer_mb, RUNDOWN_BUFFER_MB), RUNDOWN_MODULES};
-    struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, do_nothing,
-                                        on_watching_ended};
+    struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, NULL, on_watching_ended};
     struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->watching);
     if (err)
         heap_capture_destroy(capture);
@@ -230,4 +226,12 @@ void heap_capture_destroy(struct heap_capture *capture)
 uint32_t heap_capture_progress(const struct heap_capture *capture)
 {
     return heap_walk_progress(capture->walk);
+}
+
+struct heap_pauses heap_capture_pauses(const struct heap_capture *capture)
+{
+    if (!capture->asked_ns)
+        return (struct heap_pauses){0};
+    int64_t end_ns = capture->has_walked ? capture->walked_ns : clock_monotonic_ns();
+    return (struct heap_pauses){end_ns - capture->asked_ns, 1, .is_bound = true};
 }

@@ -10,6 +10,7 @@
 struct heap_pauses {
     int64_t total_ns;
     unsigned count;
+    bool is_bound; // a walk was not heard to its end, so this is the most that it can have been so far
 };
 
 struct heap_capture_result {
@@ -37,3 +38,6 @@ struct error *heap_capture_check(const struct heap_capture *capture);
 
 // How many objects have come so far.
 uint32_t heap_capture_progress(const struct heap_capture *capture);
+
+// Of a capture that is given up.
+struct heap_pauses heap_capture_pauses(const struct heap_capture *capture);

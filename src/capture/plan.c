@@ -9,6 +9,9 @@
 #include "capture/profiles.h"
 #include "decode/layouts.h"
 
+const char *const sampler_names[] = {
+    [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
+
 // Precompiled code announces itself only under this keyword, and methods have names only at the highest level.
 #define KEYWORD_PRECOMPILED UINT64_C(0x2000000000)
 static const struct provider names_provider = {RUNTIME_PROVIDER, KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_PRECOMPILED,
@@ -80,7 +83,8 @@ static struct error *wish_for_providers(struct plan *plan, struct wishes *wishes
         if (!is_runtimes_own(provider->name)) {
             // Guides write 32 ones for "everything", but an event without keywords matches only bits above those.
             provider->keywords = provider->keywords == UINT32_MAX ? UINT64_MAX : provider->keywords;
-            *array_push(&plan->by_hand) = *provider;
+            if (provider < list.items + list.count - request->implied_count)
+                *array_push(&plan->by_hand) = *provider;
         }
         TRY(wish(wishes, *provider));
     }

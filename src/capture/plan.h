@@ -6,6 +6,7 @@
 #include "capture/providers.h"
 
 enum sampler_choice { SAMPLER_AUTO, SAMPLER_KERNEL, SAMPLER_RUNTIME };
+extern const char *const sampler_names[]; // ends in NULL
 
 // Both are prime, so as not to keep step with periodic work.
 enum { USUAL_FREQUENCY_HZ = 499, CONTINUOUS_FREQUENCY_HZ = 99 };
@@ -25,6 +26,7 @@ struct plan_request {
     int64_t burst_gap_ns; // the least mean time between the fallback's bursts, as burst_budget_spend gives it; or 0
 
     const struct provider_list *listed; // counts as `providers`, which need not be spelled; or NULL. Text is borrowed
+    size_t implied_count;               // so many at its end were not named by the user, and may well be silent
 };
 
 enum session_role {

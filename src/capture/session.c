@@ -52,7 +52,8 @@ static void on_readable(void *context)
         return;
     }
     struct error *err = nettrace_parser_feed(session->parser, bytes, (size_t)size);
-    session->listener.heard(session->listener.context);
+    if (session->listener.heard)
+        session->listener.heard(session->listener.context);
     if (err || nettrace_parser_progress(session->parser)->ended)
         end(session, error_wrap(err, "the runtime's stream is damaged"));
 }
@@ -87,7 +88,8 @@ static void on_started(void *context, struct error *err, struct reply *reply)
     session_set_paused(session, session->paused);
     if (session->stopping)
         send_stop(session);
-    session->listener.started(session->listener.context);
+    if (session->listener.started)
+        session->listener.started(session->listener.context);
 }
 
 static struct error *make_commands(const struct ipc_tracing *tracing, struct buffer *first, struct buffer *fallback)

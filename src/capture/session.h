@@ -8,8 +8,8 @@
 struct session_listener {
     void *context;
     struct event_sink events;
-    void (*started)(void *context);
-    void (*heard)(void *context); // after each batch of events
+    void (*started)(void *context); // or NULL
+    void (*heard)(void *context);   // after each batch of events; or NULL
     // The last call. Takes over `err`, which is NULL if the stream came to its proper end, asked for or not. Its errnum
     // is ECONNRESET if the stream broke off, as it does when the process is killed.
     void (*ended)(void *context, struct error *err);

@@ -95,14 +95,7 @@ const struct command counters_collect_command = {
     .operands = "[PROVIDER...]",
     .max_operands = SIZE_MAX,
     .takes_program = true,
-    .groups =
-        (const struct option_group[]){
-            {"Process", target_options, FIELD(common.target)},
-            {"A launched command", target_launch_options, FIELD(common.target)},
-            {"Counters", counters_options, FIELD(common)},
-            {"Output", output_options},
-            {0},
-        },
+    .groups = (const struct option_group[]){COUNTERS_GROUPS(FIELD(common)), {"Output", output_options}, {0}},
     .details = "Enter, Ctrl+C or SIGTERM stops it. The file is valid whenever it ends, even in a crash.\n"
                "\n"
                "  clrlens counters collect -p 4312 --duration 10m\n"

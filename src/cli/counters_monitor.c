@@ -140,14 +140,7 @@ const struct command counters_monitor_command = {
     .operands = "[PROVIDER...]",
     .max_operands = SIZE_MAX,
     .takes_program = true,
-    .groups =
-        (const struct option_group[]){
-            {"Process", target_options, FIELD(common.target)},
-            {"A launched command", target_launch_options, FIELD(common.target)},
-            {"Counters", counters_options, FIELD(common)},
-            {"Display", display_options},
-            {0},
-        },
+    .groups = (const struct option_group[]){COUNTERS_GROUPS(FIELD(common)), {"Display", display_options}, {0}},
     .details = "Into a pipe or a file it prints a line for each value: time, provider, name and value, with tabs.\n"
                "\n"
                "  clrlens counters monitor -p 4312\n"

@@ -18,6 +18,13 @@ struct counters_args {
 
 extern const struct option_spec counters_options[];
 
+// clang-format off
+#define COUNTERS_GROUPS(offset) \
+    {"Process", target_options, (offset) + offsetof(struct counters_args, target)}, \
+    {"A launched command", target_launch_options, (offset) + offsetof(struct counters_args, target)}, \
+    {"Counters", counters_options, offset}
+// clang-format on
+
 struct counters_run;
 
 // Where the readings go. An error ends the run.

@@ -15,7 +15,10 @@
 #include "jobs/doctor_plan.h"
 #include "jobs/doctor_visit.h"
 #include "jobs/page.h"
+#include "jobs/recording_folder.h"
 #include "render/findings.h"
+
+#define PAGE_NAME "doctor.html"
 
 enum { EXIT_RULE_TRIPPED = 6, NOT_GIVEN = -1 };
 
@@ -31,14 +34,11 @@ struct doctor_args {
 
 #define FIELD(name) offsetof(struct doctor_args, name)
 
-static const char *const samplers[] = {
-    [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
-
 static const struct option_spec visit_options[] = {
     {"duration", 0, OPTION_DURATION, FIELD(visit.duration_ns), "DURATION", "about how long to watch (15s)"},
     {"deep", 0, OPTION_FLAG, FIELD(visit.is_deep), NULL,
      "pause the process too, for two heap snapshots and a look at its locks"},
-    {"sampler", 0, OPTION_CHOICE, FIELD(visit.sampler), NULL, "as for trace collect", .choices = samplers},
+    {"sampler", 0, OPTION_CHOICE, FIELD(visit.sampler), NULL, "as for trace collect", .choices = sampler_names},
     {0},
 };
 
@@ -137,7 +137,7 @@ static struct error *conclude(const struct doctor_args *args, const struct docto
 {
     if (args->fail_on != NOT_GIVEN && findings_reach(report, args->fail_on))
         call->exit_code = EXIT_RULE_TRIPPED;
-    AUTO_FREE char *page = kept_in ? xasprintf("%s/doctor.html", kept_in) : NULL;
+    AUTO_FREE char *page = kept_in ? recording_folder_path(kept_in, PAGE_NAME) : NULL;
     AUTO(error) struct error *err = page ? write_page(request, report, page) : NULL;
     if (page && !err)
         report->advice = arena_printf(&report->arena, "The page: %s", page);
@@ -281,6 +281,34 @@ static struct error *examine_process(struct doctor_args *args, const char *kept_
     return conclude(args, &request, report, kept_in ? folder.path : NULL, call);
 }
 
+static int compare_ages(const void *a, const void *b)
+{
+    struct stat first = {0}, second = {0};
+    stat(*(const char *const *)a, &first);
+    stat(*(const char *const *)b, &second);
+    int64_t later_ns =
+        (first.st_mtime - second.st_mtime) * NS_PER_SECOND + first.st_mtim.tv_nsec - second.st_mtim.tv_nsec;
+    return later_ns ? (later_ns > 0 ? 1 : -1) : strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+// A folder stands for its recordings, in the order in which they were made. Their paths live in `arena`.
+static struct error *add_paths(struct text_list *paths, const char *operand, struct arena *arena)
+{
+    if (!file_is_folder(operand)) {
+        *array_push(paths) = operand;
+        return NULL;
+    }
+    SCOPED(interner) struct interner names = {0};
+    TRY(recording_folder_list(operand, &names));
+    size_t first = paths->count;
+    array_each (name, &names.entries) {
+        AUTO_FREE char *path = recording_folder_path(operand, name->data);
+        *array_push(paths) = arena_strdup(arena, path);
+    }
+    qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_ages);
+    return NULL;
+}
+
 static struct error *examine_files(const struct doctor_args *args, const char *kept_in, struct invocation *call)
 {
     const struct target_spec *target = &args->visit.target;
@@ -288,18 +316,22 @@ static struct error *examine_files(const struct doctor_args *args, const char *k
         return error_hint(error_create(ERROR_INPUT, "both files and a process are named"), "examine one or the other");
     if (args->visit.duration_ns != NOT_GIVEN || args->visit.is_deep || args->visit.sampler)
         return error_create(ERROR_INPUT, "--duration, --deep and --sampler are for a process, and these are files");
-    array_each (path, &call->operands)
+    SCOPED(arena) struct arena arena = {0};
+    AUTO_ARRAY struct text_list paths = {0};
+    array_each (operand, &call->operands)
+        TRY(add_paths(&paths, *operand, &arena));
+    array_each (path, &paths)
         if (args->show.output && !file_is_stream(args->show.output) && file_same(*path, args->show.output))
             return error_hint(error_create(ERROR_INPUT, "the output would replace %s", *path),
                               "give --output another name");
 
-    array_each (path, &call->operands)
+    array_each (path, &paths)
         if ((kept_in || args->show.format == SHOW_HTML) && file_is_stream(*path))
             return error_hint(error_create(ERROR_INPUT, "the page needs a second reading, and %s is a stream", *path),
                               "save it as a file first");
 
     struct doctor_request request = {
-        {call->operands.items, call->operands.count}, args->redact, .sysroot = args->sysroot, .dac = args->dac};
+        {paths.items, paths.count}, args->redact, .sysroot = args->sysroot, .dac = args->dac};
     AUTO(report) struct report *report = NULL;
     SCOPED(folder) struct folder folder = {0};
     TRY(doctor_examine(&request, &report));
@@ -308,8 +340,9 @@ static struct error *examine_files(const struct doctor_args *args, const char *k
     return conclude(args, &request, report, folder.path, call);
 }
 
-// A word that is no file is a pid or a name, unless it looks like a file's. An app's own program may lie right here.
-static bool names_files(const struct text_list *operands)
+// A word that is no file is a pid or a name, unless it looks like a file's. An app's own program may lie right here,
+// and so may its project's folder: a folder counts only if an earlier visit was kept in it, and this one is not to be.
+static bool names_files(const struct text_list *operands, const char *kept_in)
 {
     static const char *const ours[] = {".nettrace", ".gcdump", ".json", ".csv", ".folded", ".dmp", ".gz", ".zip"};
     const char *word = operands->count ? operands->items[0] : "";
@@ -318,7 +351,8 @@ static bool names_files(const struct text_list *operands)
                    (stat(word, &status) == 0 && !(status.st_mode & S_IXUSR));
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         is_file |= text_has_extension(word, ours[i]);
-    return is_file;
+    AUTO_FREE char *page = recording_folder_path(word, PAGE_NAME);
+    return is_file || (*word && access(page, F_OK) == 0 && !(kept_in && file_same(word, kept_in)));
 }
 
 static struct error *run(void *arguments, struct invocation *call)
@@ -328,7 +362,7 @@ static struct error *run(void *arguments, struct invocation *call)
     if (args->show.table && args->show.format != SHOW_JSON && args->show.format != SHOW_CSV)
         return error_create(ERROR_INPUT, "--table is for --format json and csv");
     TRY(target_args_resolve(&args->target, call, &args->visit.target));
-    if (names_files(&call->operands))
+    if (names_files(&call->operands, kept_in))
         return examine_files(args, kept_in, call);
     if (args->sysroot || args->dac)
         return error_create(ERROR_INPUT, "--sysroot and --dac are for a dump");
@@ -346,7 +380,7 @@ static void describe(struct buffer *out)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "say what is wrong with a process or its recordings, where, and what to do",
-    .operands = "[PID | NAME | FILE...]",
+    .operands = "[PID | NAME | FILE... | DIR]",
     .max_operands = SIZE_MAX,
     .takes_program = true,
     .groups = (const struct option_group[]){{"Process", target_options, FIELD(target)},

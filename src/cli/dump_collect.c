@@ -69,34 +69,19 @@ static char *expand(const char *pattern, const struct process *process)
     return buffer_detach(&name);
 }
 
-// Microsoft's name, in the given folder; or for one of a series, the given name with the time. `copy` tells apart those
-// of one second.
-static char *timed_name(const char *output, bool is_folder, unsigned copy)
-{
-    char now[32];
-    struct tm local;
-    strftime(now, sizeof now, "%Y%m%d_%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
-    AUTO_FREE char *mark = copy ? xasprintf("_%u", copy + 1) : xstrdup("");
-    if (is_folder)
-        return xasprintf("%s%score_%s%s", output, !*output || text_ends_with(output, "/") ? "" : "/", now, mark);
-    AUTO_FREE char *stem = xstrndup(output, output_uncompressed_length(output));
-    const char *dot = strrchr(text_basename(stem), '.');
-    size_t size = dot && dot != text_basename(stem) ? (size_t)(dot - stem) : strlen(stem);
-    return xasprintf("%.*s_%s%s%s", (int)size, output, now, mark, output + size);
-}
-
+// In a folder, Microsoft's name; and for one of a series, the given name with the time.
 static char *choose_name(const struct collect_args *args, const struct process *process)
 {
     AUTO_FREE char *output = expand(args->output ? args->output : "", process);
-    bool is_folder = !args->output || text_ends_with(output, "/") || file_is_folder(output);
-    if (!is_folder && !rounds_are_series(&args->trigger.rounds))
-        return STEAL(output);
-    for (unsigned copy = 0;; copy++) {
-        char *name = timed_name(output, is_folder, copy);
-        if (access(name, F_OK) < 0)
-            return name;
-        free(name);
+    if (!args->output || text_ends_with(output, "/") || file_is_folder(output)) {
+        AUTO_FREE char *start = xasprintf("%s%score_", output, !*output || text_ends_with(output, "/") ? "" : "/");
+        return series_timed_name(start, "", "");
     }
+    if (!rounds_are_series(&args->trigger.rounds))
+        return STEAL(output);
+    int size = (int)output_stem_length(output);
+    AUTO_FREE char *stem = xasprintf("%.*s_", size, output);
+    return series_timed_name(stem, "", output + size);
 }
 
 struct taking {
@@ -171,9 +156,18 @@ static struct error *take(struct series_console *console, const struct collect_a
     return NULL;
 }
 
-// Leaves the words by which to open the dump in `next`.
-static struct error *collect_one(struct series_console *console, const struct collect_args *args, struct buffer *next)
+struct collection {
+    struct series_console *console;
+    const struct collect_args *args;
+    struct buffer next; // the words by which to open the last dump
+};
+
+static struct error *collect_one(void *context)
 {
+    struct collection *collection = context;
+    struct series_console *console = collection->console;
+    const struct collect_args *args = collection->args;
+    struct buffer *next = &collection->next;
     const struct process *process = &console->runtime->process;
     AUTO_FREE char *path = choose_name(args, process);
     AUTO_FREE char *folder = xasprintf("%.*s.sysroot", (int)output_uncompressed_length(path), path);
@@ -196,23 +190,14 @@ static struct error *collect_one(struct series_console *console, const struct co
 
 static struct error *collect_series(struct series_console *console, const struct collect_args *args)
 {
-    SCOPED(buffer) struct buffer next = {0};
-    struct error *err = NULL;
-    int64_t taken = 0;
-    for (bool is_due = true; !err && is_due; taken += is_due && !err) {
-        err = series_console_wait(console, &args->trigger.rounds, args->target.spec.timeout_ns, &is_due);
-        if (is_due)
-            err = collect_one(console, args, &next);
-    }
-    if (!err && !taken)
-        err = error_create(ERROR_UNREACHABLE, "%s before a dump was taken",
-                           console->process_exited ? "the process exited" : "stopped");
-    else if (!err && console->process_exited)
-        console_note("the process has exited");
-    if (next.size)
-        console_line("Next: clrlens report %s", buffer_text(&next));
-    if (err && next.size)
+    struct collection collection = {console, args};
+    struct series series = {&args->trigger.rounds, args->target.spec.timeout_ns, "dump", collect_one, &collection};
+    struct error *err = series_console_run(console, &series);
+    if (collection.next.size)
+        console_line("Next: clrlens report %s", buffer_text(&collection.next));
+    if (err && collection.next.size)
         err->kind = ERROR_PARTIAL;
+    buffer_deinit(&collection.next);
     return err;
 }
 

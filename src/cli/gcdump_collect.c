@@ -1,7 +1,3 @@
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -37,44 +33,37 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return text_ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
-}
-
-// Microsoft's name, in the given folder; or for one of a series, the given name with the time. `copy` tells apart those
-// of one second.
-static char *timed_name(const char *output, pid_t pid, unsigned copy)
-{
-    char now[32];
-    struct tm local;
-    strftime(now, sizeof now, "%Y%m%d_%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
-    AUTO_FREE char *mark = copy ? xasprintf("_%u", copy + 1) : xstrdup("");
-    if (!output || is_folder(output))
-        return xasprintf("%s%s%s_%d%s.gcdump", output ? output : "", !output || text_ends_with(output, "/") ? "" : "/",
-                         now, pid, mark);
-    AUTO_FREE char *name = heap_file_name(output);
-    int stem = (int)(output_uncompressed_length(name) - strlen(".gcdump"));
-    return xasprintf("%.*s_%s%s%s", stem, name, now, mark, name + stem);
-}
-
+// In a folder, Microsoft's name; and for one of a series, the given name with the time.
 static char *choose_name(const struct collect_args *args, pid_t pid)
 {
-    if (args->output && !rounds_are_series(&args->trigger.rounds) && !is_folder(args->output))
-        return heap_file_name(args->output);
-    for (unsigned copy = 0;; copy++) {
-        char *name = timed_name(args->output, pid, copy);
-        if (access(name, F_OK) < 0)
-            return name;
-        free(name);
+    const char *output = args->output ? args->output : "";
+    if (!args->output || text_ends_with(output, "/") || file_is_folder(output)) {
+        AUTO_FREE char *folder = xasprintf("%s%s", output, !*output || text_ends_with(output, "/") ? "" : "/");
+        AUTO_FREE char *whose = xasprintf("_%d", pid);
+        return series_timed_name(folder, whose, ".gcdump");
     }
+    AUTO_FREE char *name = heap_file_name(output);
+    if (!rounds_are_series(&args->trigger.rounds))
+        return STEAL(name);
+    int size = (int)(output_uncompressed_length(name) - strlen(".gcdump"));
+    AUTO_FREE char *stem = xasprintf("%.*s_", size, name);
+    return series_timed_name(stem, "", name + size);
 }
 
-// The file comes first, so that one that cannot be written costs the process no pause. Its name goes to `paths`.
-static struct error *collect_one(struct series_console *console, const struct collect_args *args, struct buffer *paths,
-                                 struct invocation *call)
+struct collection {
+    struct series_console *console;
+    const struct collect_args *args;
+    struct invocation *call;
+    struct buffer paths; // as words for a shell
+    size_t path_count;
+};
+
+// The file comes first, so that one that cannot be written costs the process no pause.
+static struct error *collect_one(void *context)
 {
+    struct collection *collection = context;
+    struct series_console *console = collection->console;
+    const struct collect_args *args = collection->args;
     AUTO_FREE char *path = choose_name(args, console->runtime->process.pid);
     AUTO(output) struct output *output = NULL;
     AUTO(heap_graph) struct heap_graph *graph = NULL;
@@ -85,10 +74,11 @@ static struct error *collect_one(struct series_console *console, const struct co
     if (args->verbose)
         gcdump_console_describe(graph);
     if (gcdump_console_conclude(graph, path))
-        call->exit_code = ERROR_PARTIAL;
+        collection->call->exit_code = ERROR_PARTIAL;
     if (!file_is_stream(path)) {
-        buffer_put_char(paths, ' ');
-        text_put_shell_word(paths, path);
+        buffer_put_char(&collection->paths, ' ');
+        text_put_shell_word(&collection->paths, path);
+        collection->path_count++;
     }
     return NULL;
 }
@@ -96,23 +86,13 @@ static struct error *collect_one(struct series_console *console, const struct co
 static struct error *collect_series(struct series_console *console, const struct collect_args *args,
                                     struct invocation *call)
 {
-    SCOPED(buffer) struct buffer paths = {0};
-    struct error *err = NULL;
-    int64_t taken = 0;
-    for (bool is_due = true; !err && is_due; taken += is_due && !err) {
-        err = series_console_wait(console, &args->trigger.rounds, args->target.spec.timeout_ns, &is_due);
-        if (is_due)
-            err = collect_one(console, args, &paths, call);
-    }
-    if (!err && !taken)
-        err = error_create(ERROR_UNREACHABLE, "%s before a snapshot was taken",
-                           console->process_exited ? "the process exited" : "stopped");
-    else if (!err && console->process_exited)
-        console_note("the process has exited");
-    if (paths.size)
-        console_line("Next: clrlens %s%s", taken > 1 ? "diff" : "report", buffer_text(&paths));
-    if (err && taken)
-        err->kind = ERROR_PARTIAL;
+    struct collection collection = {console, args, call};
+    struct series series = {&args->trigger.rounds, args->target.spec.timeout_ns, "snapshot", collect_one, &collection};
+    struct error *err = series_console_run(console, &series);
+    if (collection.path_count)
+        console_line("Next: clrlens %s%s", collection.path_count > 1 ? "diff" : "report",
+                     buffer_text(&collection.paths));
+    buffer_deinit(&collection.paths);
     return err;
 }
 

@@ -21,15 +21,22 @@ static void on_progress(void *context, uint32_t objects)
 
 static void on_done(void *context, struct error *err, struct heap_graph *graph, struct heap_pauses pauses)
 {
+    (void)pauses;
     struct taking *taking = context;
-    if (pauses.count == 1)
+    taking->graph = graph;
+    taking->failure = err;
+    loop_quit(taking->loop);
+}
+
+static void tell_pauses(struct heap_pauses pauses)
+{
+    if (pauses.is_bound)
+        console_line("The process was paused for up to %s so far.", format_duration(pauses.total_ns).text);
+    else if (pauses.count == 1)
         console_line("The process was paused for %s.", format_duration(pauses.total_ns).text);
     else if (pauses.count)
         console_line("The process was paused for %s in all, by %u full collections.",
                      format_duration(pauses.total_ns).text, pauses.count);
-    taking->graph = graph;
-    taking->failure = err;
-    loop_quit(taking->loop);
 }
 
 struct error *gcdump_console_take(struct series_console *console, const struct heap_snapshot_options *options,
@@ -44,6 +51,7 @@ struct error *gcdump_console_take(struct series_console *console, const struct h
     TRY(heap_snapshot_create(console->loop, console->runtime, options, &listener, &snapshot));
     loop_run(console->loop);
     console_progress_end();
+    tell_pauses(heap_snapshot_pauses(snapshot));
     TRY(taking.failure);
     *out = taking.graph;
     return *out ? NULL : error_create(ERROR_PARTIAL, "the snapshot was stopped before it was whole, and is not kept");

@@ -13,12 +13,13 @@ const struct option_spec hub_options[] = {
     {0},
 };
 
+const struct option_group hub_only_groups[] = {HUB_GROUPS(0), {0}};
 const struct option_group hub_list_groups[] = {HUB_GROUPS(offsetof(struct hub_list_args, hub)),
                                                {"Output", show_options, offsetof(struct hub_list_args, show)},
                                                {0}};
 const struct hub_list_args hub_list_defaults = {.show.is_listing = true};
 
-struct error *hub_session_init(struct hub_session *session, const struct hub_args *args)
+struct error *hub_session_init(struct hub_session *session, const struct hub_args *args, enum hub_need need)
 {
     const struct access_args *access = &args->access;
     if (args->url && args->data)
@@ -32,9 +33,9 @@ struct error *hub_session_init(struct hub_session *session, const struct hub_arg
         return error_hint(error_create(ERROR_INPUT, "--hub needs a token, in CLRLENS_TOKEN or --token-file"),
                           "on the hub's machine, `clrlens hub token new --role admin` makes one");
     TRY(loop_create(&session->loop));
-    return hub_client_open(session->loop,
-                           &(struct hub_address){args->url, token, access->ca_path, access->pin, args->data},
-                           &session->client);
+    struct hub_address address = {args->url,   token,      access->ca_path,
+                                  access->pin, args->data, need == HUB_EXISTING_OR_NEW};
+    return hub_client_open(session->loop, &address, &session->client);
 }
 
 void hub_session_deinit(struct hub_session *session)
@@ -47,16 +48,20 @@ struct error *hub_ask(const struct hub_args *args, const char *method, const cha
                       struct json_tree **out)
 {
     SCOPED(hub_session) struct hub_session session = {0};
-    TRY(hub_session_init(&session, args));
+    TRY(hub_session_init(&session, args, body ? HUB_EXISTING_OR_NEW : HUB_EXISTING));
     return hub_client_ask(session.client, method, path, body ? buffer_text(body) : NULL, out);
 }
 
-struct error *hub_delete_member(const struct hub_args *args, const char *collection, const char *name)
+struct error *hub_delete_member(const struct hub_args *args, const struct invocation *call, const char *collection,
+                                const char *done)
 {
+    const char *name = call->operands.items[0];
     SCOPED(buffer) struct buffer path = {0};
     buffer_printf(&path, "%s/", collection);
     url_put_encoded(&path, name);
-    return hub_ask(args, "DELETE", buffer_text(&path), NULL, NULL);
+    TRY(hub_ask(args, "DELETE", buffer_text(&path), NULL, NULL));
+    console_line("%s %s", done, name);
+    return NULL;
 }
 
 struct error *hub_print_new_token(const struct hub_args *args, const char *collection, struct buffer *body)

@@ -1,6 +1,6 @@
 // What the commands that call a hub's API share: where the hub is, and how its lists are shown.
 #pragma once
-#include "cli/remote.h"
+#include "cli/access.h"
 #include "cli/show.h"
 #include "fleet/client.h"
 #include "fleet/json_fields.h"
@@ -29,16 +29,24 @@ struct hub_session {
     struct hub_client *client;
 };
 
+// Only a command that adds something makes a hub in a folder that has none.
+enum hub_need { HUB_EXISTING, HUB_EXISTING_OR_NEW };
+
 // Begins with a zeroed session. Call hub_session_deinit after an error too.
-struct error *hub_session_init(struct hub_session *session, const struct hub_args *args);
+struct error *hub_session_init(struct hub_session *session, const struct hub_args *args, enum hub_need need);
 void hub_session_deinit(struct hub_session *session);
 
-// One call, in a session of its own. `body` and `out` may be NULL.
+// One call, in a session of its own. `body` and `out` may be NULL. One with a body may make the hub.
 struct error *hub_ask(const struct hub_args *args, const char *method, const char *path, struct buffer *body,
                       struct json_tree **out);
 
-// Deletes the member `name` of a collection such as "/agents".
-struct error *hub_delete_member(const struct hub_args *args, const char *collection, const char *name);
+// A command that deletes the member of a collection, such as "/agents", that its operand names. It says `done`, and
+// the name.
+struct error *hub_delete_member(const struct hub_args *args, const struct invocation *call, const char *collection,
+                                const char *done);
+extern const struct option_group hub_only_groups[];
+#define HUB_DELETES_MEMBER \
+    .min_operands = 1, .max_operands = 1, .groups = hub_only_groups, .args_size = sizeof(struct hub_args)
 
 // Posts `body`, and prints the token of the answer, alone, on standard output.
 struct error *hub_print_new_token(const struct hub_args *args, const char *collection, struct buffer *body);

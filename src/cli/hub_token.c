@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/console.h"
 #include "cli/hub_session.h"
 
 struct new_args {
@@ -60,19 +59,14 @@ static const struct command list_command = {
 
 static struct error *withdraw(void *args, struct invocation *call)
 {
-    TRY(hub_delete_member(args, "/tokens", call->operands.items[0]));
-    console_line("Revoked %s", call->operands.items[0]);
-    return NULL;
+    return hub_delete_member(args, call, "/tokens", "Revoked");
 }
 
 static const struct command revoke_command = {
     .name = "revoke",
     .summary = "end a token, and its sessions",
     .operands = "NAME",
-    .min_operands = 1,
-    .max_operands = 1,
-    .groups = (const struct option_group[]){HUB_GROUPS(0), {0}},
-    .args_size = sizeof(struct hub_args),
+    HUB_DELETES_MEMBER,
     .run = withdraw,
 };
 

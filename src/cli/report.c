@@ -105,7 +105,9 @@ struct error *report_page(struct name_list paths, const struct view *view, const
     AUTO(error) struct error *undiagnosed = NULL;
     TRY(output_open(output, &out));
     if (view == &overview && can_examine(paths, &options->selection))
-        undiagnosed = doctor_examine(&(struct doctor_request){paths, options->redact}, &findings);
+        undiagnosed = doctor_examine(
+            &(struct doctor_request){paths, options->redact, .sysroot = options->sysroot, .dac = options->dac},
+            &findings);
     TRY(page_write(&(struct page_request){paths, findings, NULL, *options, view, &call->exit_code}, out));
     if (undiagnosed) {
         AUTO_FREE char *cause = error_describe(undiagnosed);

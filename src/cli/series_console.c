@@ -1,7 +1,14 @@
 #include "cli/series_console.h"
 
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/console.h"
 #include "cli/trigger_options.h"
+
+enum { MOST_FAILURES_IN_A_ROW = 3 };
 
 static void on_signal(void *context)
 {
@@ -71,8 +78,9 @@ static void on_rounds_ended(void *context, struct error *err, bool process_exite
     on_failed(context, err);
 }
 
-struct error *series_console_wait(struct series_console *console, const struct rounds_options *options,
-                                  int64_t timeout_ns, bool *out_is_due)
+// `is_due` is then false if none will be.
+static struct error *wait_for_next(struct series_console *console, const struct rounds_options *options,
+                                   int64_t timeout_ns)
 {
     struct rounds_listener listener = {console, on_waiting, on_due, on_rounds_ended, {console_deliver}};
     console->conditions = options->start_when;
@@ -83,6 +91,62 @@ struct error *series_console_wait(struct series_console *console, const struct r
         console->rounds = rounds_create(console->loop, console->runtime, options, timeout_ns, &listener);
     if (!console->is_stopped)
         loop_run(console->loop);
-    *out_is_due = console->is_due;
+
     return STEAL(console->failure);
+}
+
+struct tally {
+    int64_t taken, failed, failed_in_a_row;
+    enum error_kind last_failure;
+};
+
+static struct error *take_all(struct series_console *console, const struct series *series, struct tally *tally)
+{
+    for (;;) {
+        TRY(wait_for_next(console, series->rounds, series->timeout_ns));
+        if (!console->is_due)
+            return NULL;
+        AUTO(error) struct error *err = series->take(series->context);
+        if (!err) {
+            tally->taken++;
+            tally->failed_in_a_row = 0;
+            continue;
+        }
+        if (!rounds_are_series(series->rounds) || console->is_stopped || err->kind == ERROR_INPUT ||
+            err->kind == ERROR_UNSUPPORTED || ++tally->failed_in_a_row == MOST_FAILURES_IN_A_ROW)
+            return STEAL(err);
+        tally->failed++;
+        tally->last_failure = err->kind;
+        console_error(err);
+    }
+}
+
+struct error *series_console_run(struct series_console *console, const struct series *series)
+{
+    struct tally tally = {0};
+    struct error *err = take_all(console, series, &tally);
+    if (!err && !tally.taken && !tally.failed)
+        return error_create(ERROR_UNREACHABLE, "%s before a %s was taken",
+                            console->process_exited ? "the process exited" : "stopped", series->noun);
+    if (!err && console->process_exited)
+        console_note("the process has exited");
+    if (!err && tally.failed)
+        err = error_create(tally.last_failure, "%s of %s %ss failed", format_count(tally.failed).text,
+                           format_count(tally.failed + tally.taken).text, series->noun);
+    if (err && tally.taken)
+        err->kind = ERROR_PARTIAL;
+    return err;
+}
+
+char *series_timed_name(const char *before, const char *after, const char *extension)
+{
+    char now[32];
+    struct tm local;
+    strftime(now, sizeof now, "%Y%m%d_%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
+    char *name = xasprintf("%s%s%s%s", before, now, after, extension);
+    for (unsigned copy = 2; access(name, F_OK) == 0; copy++) {
+        free(name);
+        name = xasprintf("%s%s%s_%u%s", before, now, after, copy, extension);
+    }
+    return name;
 }

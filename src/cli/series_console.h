@@ -23,6 +23,17 @@ struct series_console {
 struct error *series_console_init(struct series_console *console, const struct target_spec *spec);
 void series_console_deinit(struct series_console *console);
 
-// Waits until the next of the series is due. `*out_is_due` is false if none will be. The first call's options hold.
-struct error *series_console_wait(struct series_console *console, const struct rounds_options *options,
-                                  int64_t timeout_ns, bool *out_is_due);
+struct series {
+    const struct rounds_options *rounds;
+    int64_t timeout_ns;
+    const char *noun; // "snapshot"
+    struct error *(*take)(void *context);
+    void *context;
+};
+
+// Takes each when it is due. One that fails is told and passed over, unless the next would fare no better.
+struct error *series_console_run(struct series_console *console, const struct series *series);
+
+// A name that is not taken: `before`, the time, `after`, any number that it needs, and `extension`. The caller frees
+// it.
+char *series_timed_name(const char *before, const char *after, const char *extension);

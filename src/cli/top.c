@@ -19,14 +19,11 @@ struct top_args {
 
 #define FIELD(name) offsetof(struct top_args, name)
 
-static const char *const samplers[] = {
-    [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
-
 static const struct option_spec options[] = {
     {"window", 0, OPTION_DURATION, FIELD(top.window_ns), "DURATION", "the time over which methods are summed (5s)"},
     {"duration", 0, OPTION_DURATION, FIELD(duration_ns), "DURATION",
      "end after this long; without a terminal, after one window"},
-    {"sampler", 0, OPTION_CHOICE, FIELD(top.sampler), NULL, "as for trace collect", .choices = samplers},
+    {"sampler", 0, OPTION_CHOICE, FIELD(top.sampler), NULL, "as for trace collect", .choices = sampler_names},
     {"frequency", 0, OPTION_INTEGER, FIELD(top.frequency_hz), "HZ",
      "the kernel's samples for each second of CPU time (99)", .min = 1, .max = 10000},
     {0},

@@ -25,8 +25,6 @@ enum { SMALLEST_RING = 100000 };
 
 static const char *const formats[] = {
     [CONVERT_NETTRACE] = "nettrace", [CONVERT_SPEEDSCOPE] = "speedscope", [CONVERT_CHROMIUM] = "chromium", NULL};
-static const char *const samplers[] = {
-    [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
 static const char *const buffering_modes[] = {"drop", "block", NULL};
 
 static const struct option_spec children_options[] = {
@@ -44,7 +42,7 @@ static const struct option_spec what_options[] = {
      "keywords of the runtime, such as gc+contention+exception"},
     {"clreventlevel", 0, OPTION_TEXT, FIELD(record.request.runtime_level), "LEVEL", "their level (informational)"},
     {"sampler", 0, OPTION_CHOICE, FIELD(record.request.sampler), NULL,
-     "the source of CPU samples; auto takes the kernel's where that is allowed", .choices = samplers},
+     "the source of CPU samples; auto takes the kernel's where that is allowed", .choices = sampler_names},
     {"frequency", 0, OPTION_INTEGER, FIELD(record.request.frequency_hz), "HZ",
      "the kernel's samples for each second of CPU time (499; 99 with --last or --max-size)", .min = 1, .max = 10000},
     {"rundown", 0, OPTION_FLAG, FIELD(rundown), NULL, "record the names of methods; --rundown:false leaves them out"},

@@ -1,12 +1,11 @@
 #include "jobs/compare.h"
 
-#include <time.h>
-
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "jobs/heap_diff.h"
+#include "jobs/recording_folder.h"
 
 // Totals of recordings whose lengths differ by more than this are worth a word.
 #define SIMILAR_LENGTH 1.1
@@ -166,33 +165,14 @@ static void folder_deinit(struct folder *folder)
     map_deinit(&folder->file_by_stem);
 }
 
-// Recording into a folder again leaves NAME.20250301-123005.nettrace beside the new NAME.nettrace.
-static bool is_superseded(const struct folder *folder, const char *name)
-{
-    const char *extension = strrchr(name, '.');
-    const char *stamp = extension ? memrchr(name, '.', (size_t)(extension - name)) : NULL;
-    if (!stamp || !strptime(stamp, ".%Y%m%d-%H%M%S", &(struct tm){0}))
-        return false;
-    AUTO_FREE char *successor = xasprintf("%.*s%s", (int)(stamp - name), name, extension);
-    for (uint32_t file = 1; file < interner_limit(&folder->files); file++)
-        if (text_equal(interner_text(&folder->files, file), successor))
-            return true;
-    return false;
-}
-
 static struct error *folder_read(struct folder *folder)
 {
-    TRY(file_list_folder(folder->path, &folder->files));
+    TRY(recording_folder_list(folder->path, &folder->files));
     for (uint32_t file = 1; file < interner_limit(&folder->files); file++) {
         const char *name = interner_text(&folder->files, file);
-        size_t size = output_uncompressed_length(name);
-        const char *dot = memrchr(name, '.', size);
-        if (format_has_known_extension(name) && !is_superseded(folder, name))
-            *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, dot ? (size_t)(dot - name) : size)) =
-                file;
+        *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, output_stem_length(name))) = file;
     }
-    return folder->stems.entries.count ? NULL
-                                       : error_create(ERROR_INPUT, "the folder %s holds no recordings", folder->path);
+    return NULL;
 }
 
 // The caller frees the path.
@@ -202,8 +182,7 @@ static struct error *folder_find(struct folder *folder, const char *stem, char *
     if (!file)
         return error_hint(error_create(ERROR_INPUT, "the folder %s has no recording of %s", folder->path, stem),
                           "record both runs with the same tests or benchmarks, or remove the odd file");
-    *out = xasprintf("%s%s%s", folder->path, text_ends_with(folder->path, "/") ? "" : "/",
-                     interner_text(&folder->files, file));
+    *out = recording_folder_path(folder->path, interner_text(&folder->files, file));
     return NULL;
 }
 

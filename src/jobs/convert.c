@@ -14,24 +14,16 @@ const char *const convert_format_names[] = {"nettrace", EXPORTERS(WORD) NULL};
 static const struct exporter repairer = {".repaired.nettrace"};
 static const struct exporter *const exporters[] = {&repairer, EXPORTERS(ADDRESS)};
 
-// The length of `path` without its compression and its last extension.
-static size_t stem_length(const char *path)
-{
-    const char *name = text_basename(path), *end = path + output_uncompressed_length(path);
-    const char *dot = end > name ? memrchr(name, '.', (size_t)(end - name)) : NULL;
-    return (size_t)((dot && dot > name ? dot : end) - path);
-}
-
 char *convert_output_path(const char *input, const char *output, enum convert_format format)
 {
     if (output && (file_is_stream(output) || text_ends_with(output, "/")))
         return xstrdup(output);
-    bool has_extension = output && stem_length(output) < strlen(output);
+    bool has_extension = output && output_stem_length(output) < strlen(output);
     if (has_extension && (format == CONVERT_NETTRACE || !text_has_extension(output, ".nettrace")))
         return xstrdup(output);
     const char *base = output ? output : file_is_stream(input) ? "trace" : input;
     const char *suffix = output && format == CONVERT_NETTRACE ? ".nettrace" : exporters[format]->suffix;
-    return xasprintf("%.*s%s", (int)stem_length(base), base, suffix);
+    return xasprintf("%.*s%s", (int)output_stem_length(base), base, suffix);
 }
 
 static struct error *no_time_to_show(enum convert_format format, const struct profile *profile)
@@ -73,7 +65,7 @@ static struct error *write_export(const struct conversion *conversion, struct st
 {
     const struct trace *trace = view->trace;
     const char *file_name = text_basename(conversion->input);
-    AUTO_FREE char *name = xstrndup(file_name, stem_length(file_name));
+    AUTO_FREE char *name = xstrndup(file_name, output_stem_length(file_name));
     struct export export = {.profile = &view->profile,
                             .timeline = view->has_timeline ? &view->timeline : NULL,
                             .name = name,

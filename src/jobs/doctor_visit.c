@@ -43,6 +43,7 @@ struct doctor_visit {
     struct taking taking;
     struct heap_snapshot *snapshot;
     const char *path; // of the one or the other
+    struct heap_snapshot_options snapshot_options;
     struct doctor_take follow_ups[DOCTOR_MOST_FOLLOW_UPS];
     size_t follow_up_count, followed;
     bool is_stopped, has_lost_process;
@@ -198,20 +199,16 @@ static void on_snapshot(void *context, struct error *err, struct heap_graph *gra
     watch_schedule(visit->next, 0);
 }
 
-static void on_snapshot_progress(void *context, uint32_t objects)
-{
-    (void)context, (void)objects;
-}
-
 // A process that waits at its start has no heap yet.
 static void begin_snapshot(struct doctor_visit *visit, const char *file)
 {
     if (!visit->options.is_deep || visit->runtime->unborn)
         return;
     begin_step(visit, "taking a heap snapshot", file);
-    struct heap_snapshot_listener listener = {visit, on_snapshot_progress, on_snapshot, visit->listener.messenger};
-    struct error *err = heap_snapshot_create(visit->loop, visit->runtime, &(struct heap_snapshot_options){0}, &listener,
-                                             &visit->snapshot);
+    struct heap_snapshot_listener listener = {visit, NULL, on_snapshot, visit->listener.messenger};
+    struct error *err =
+        heap_snapshot_create(visit->loop, visit->runtime, &visit->snapshot_options, &listener, &visit->snapshot);
+    visit->snapshot_options.has_told_cost |= !err;
     do_without(visit, "no-snapshot", error_wrap(err, "there is no heap snapshot"));
 }
 
@@ -313,6 +310,8 @@ void doctor_visit_stop(struct doctor_visit *visit)
     visit->is_stopped = true;
     if (!visit_interrupt(visit->visit))
         return;
+    if (visit->snapshot)
+        visit->paused_ns += heap_snapshot_pauses(visit->snapshot).total_ns;
     heap_snapshot_destroy(STEAL(visit->snapshot));
     if (visit->taking.capture)
         capture_stop(visit->taking.capture, "signal");

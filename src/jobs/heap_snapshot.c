@@ -38,6 +38,16 @@ static struct error *attempt(struct heap_snapshot *snapshot, uint32_t buffer_mb)
                                &snapshot->capture);
 }
 
+static struct heap_pauses add_pauses(struct heap_pauses a, struct heap_pauses b)
+{
+    return (struct heap_pauses){a.total_ns + b.total_ns, a.count + b.count, a.is_bound || b.is_bound};
+}
+
+struct heap_pauses heap_snapshot_pauses(const struct heap_snapshot *snapshot)
+{
+    return snapshot->capture ? add_pauses(snapshot->pauses, heap_capture_pauses(snapshot->capture)) : snapshot->pauses;
+}
+
 static void end(struct heap_snapshot *snapshot, struct error *err, struct heap_graph *graph)
 {
     heap_capture_destroy(STEAL(snapshot->capture));
@@ -74,8 +84,7 @@ static uint32_t next_buffer_mb(const struct heap_snapshot *snapshot, const struc
 static void on_captured(void *context, struct error *err, struct heap_capture_result *result)
 {
     struct heap_snapshot *snapshot = context;
-    snapshot->pauses.total_ns += result->pauses.total_ns;
-    snapshot->pauses.count += result->pauses.count;
+    snapshot->pauses = add_pauses(snapshot->pauses, result->pauses);
     uint32_t buffer_mb = err || heap_is_complete(result->graph) ? 0 : next_buffer_mb(snapshot, result->graph);
     if (!buffer_mb) {
         if (!err)
@@ -111,10 +120,12 @@ static void on_tick(void *context)
     struct heap_snapshot *snapshot = context;
     uint32_t objects = heap_capture_progress(snapshot->capture);
     struct error *err = check_limits(snapshot, objects);
-    if (err)
+    if (err) {
+        snapshot->pauses = heap_snapshot_pauses(snapshot);
         end(snapshot, err, NULL);
-    else
+    } else if (snapshot->listener.progress) {
         snapshot->listener.progress(snapshot->listener.context, objects);
+    }
 }
 
 // A buffer that the user asked for can fill up, and is weighed as if it would.
@@ -130,6 +141,8 @@ static struct error *weigh(struct heap_snapshot *snapshot)
         TRY(heap_cost_check(&asked));
     if (!snapshot->options.timeout_ns)
         snapshot->options.timeout_ns = USUAL_TIMEOUT_NS + TIMEOUT_PER_PAUSE * cost->pause_ns;
+    if (snapshot->options.has_told_cost)
+        return NULL;
     if (cost->resident_bytes)
         messenger_say(&snapshot->listener.messenger, MESSAGE_NOTE,
                       "by its size, expect the process to pause for up to about %s, and to grow by %s; %s is free",

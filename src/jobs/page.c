@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "jobs/analyse.h"
+#include "jobs/inspection.h"
 #include "jobs/page_profile.h"
 #include "render/html.h"
 
@@ -76,10 +77,19 @@ static void put_timeline(struct page *page, const struct trace_page *trace)
     json_close(&json, '}');
 }
 
+// Among several files, what is meant for a dump is not held against the others.
+static struct view_options options_for(const struct page *page, bool is_dump)
+{
+    struct view_options options = page->options;
+    if (!is_dump && page->request->paths.count > 1)
+        options.sysroot = options.dac = NULL;
+    return options;
+}
+
 static struct error *add_traces(struct page *page)
 {
     AUTO(analysis) struct analysis *analysis = NULL;
-    struct view_options options = page->options;
+    struct view_options options = options_for(page, false);
     options.row_limit = BUNDLE_ROWS;
     TRY(view_for_input(options.page_of, INPUT_TRACE, input_name(page->first_trace), &options.page_of));
     TRY(analysis_run_on(page->first_trace, (struct name_list){page->traces.items + 1, page->traces.count - 1},
@@ -129,7 +139,10 @@ static struct error *add_analysis(struct page *page, struct analysis *analysis, 
 static struct error *add_other(struct page *page, struct input *input, const char *path)
 {
     AUTO(analysis) struct analysis *analysis = NULL;
-    TRY(analysis_run_on(input, (struct name_list){0}, page->options.page_of, &page->options, &analysis));
+    const struct input_format *format;
+    TRY(format_detect(input, &format));
+    struct view_options options = options_for(page, format == &core_input);
+    TRY(analysis_run_on(input, (struct name_list){0}, options.page_of, &options, &analysis));
     TRY(add_analysis(page, analysis, path));
     if (analysis->view != &state_overview || !analysis_offers(analysis, &heap_overview) || file_is_stream(path))
         return NULL;

@@ -1,7 +1,6 @@
 // What is to be captured. A route and a rule's action both say it as the action's `Settings`, and so does a worker hear
 // it.
 #pragma once
-#include "capture/providers.h"
 #include "monitor/settings/settings.h"
 
 enum order_kind {
@@ -47,15 +46,6 @@ int order_format(enum order_kind kind, const struct setting *settings);
 
 // 0 for no end.
 int64_t order_duration_ns(enum order_kind kind, const struct setting *settings);
-
-// What a trace is to record. Text lives in `arena` or in the settings.
-struct trace_wishes {
-    struct buffer profiles; // ours, separated by commas
-    struct provider_list providers;
-    struct arena arena;
-};
-struct error *trace_wishes_init(struct trace_wishes *wishes, const struct setting *settings);
-void trace_wishes_deinit(struct trace_wishes *wishes);
 
 // The profile that a view of `report` needs, or NULL for one that records nothing.
 const char *report_view_profile(const char *view);

@@ -160,7 +160,8 @@ struct error *monitor_client_survey(struct monitor_client *client)
         process->assembly = keep(client, &tree->root, "managedEntryPointAssemblyName");
         process->command = keep(client, &tree->root, "commandLine");
         process->app = app_of(client, process);
-        process->runtime = keep(client, &tree->root, "runtimeVersion");
+        const char *version = fields_get(&response.headers, MONITOR_RUNTIME_HEADER);
+        process->runtime = version && *version ? arena_strdup(&client->arena, version) : NULL;
     }
     return NULL;
 }

@@ -5,6 +5,9 @@
 #include "base/arena.h"
 #include "net/http_client.h"
 
+// Our monitor's reply to /process has the version of .NET here, since Microsoft's schema allows no further member.
+#define MONITOR_RUNTIME_HEADER "Clrlens-Runtime-Version"
+
 struct monitor_access {
     const char *url;
     const char *token;         // or NULL

@@ -2,6 +2,8 @@
 #include "net/tls.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
@@ -12,6 +14,7 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "net/crypto.h"
+#include "net/folder.h"
 
 enum { SECONDS_PER_DAY = 86400, SELF_MADE_DAYS = 3650 };
 
@@ -174,7 +177,13 @@ struct error *tls_identity_save(const struct tls_identity *identity, const char 
     long size = written ? BIO_get_mem_data(stream, &text) : 0;
     buffer_put(&output->buffer, text, (size_t)size);
     BIO_free(stream);
-    return written ? output_commit(output) : tls_error(ERROR_UNREACHABLE, "cannot encode the certificate");
+    if (!written)
+        return tls_error(ERROR_UNREACHABLE, "cannot encode the certificate");
+    // Tokens carry its pin, so it must outlast a power cut.
+    TRY(output_commit(output));
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int errnum = fd < 0 || fsync(fd) < 0 ? errno : folder_sync_around(path);
+    return errnum ? file_write_error(errnum, path) : NULL;
 }
 
 void tls_identity_destroy(struct tls_identity *identity)

@@ -107,6 +107,18 @@ def test_a_driver_that_is_only_loaded_does_not_count(module_sandbox):
 
 
 @pytest.mark.usefixtures("visits")
+def test_a_kept_visit_can_be_examined_again(module_sandbox):
+    clrlens, work = Clrlens(module_sandbox), module_sandbox.work
+    files = sorted((work / "kept").glob("*.nettrace"), key=lambda file: file.stat().st_mtime_ns)
+    expected = clrlens.json("doctor", *(file.relative_to(work) for file in files))["tables"]
+    assert clrlens.json("doctor", "kept")["tables"] == clrlens.json("doctor", "kept/")["tables"] == expected
+
+    (work / "No.Such.App").mkdir()  # as a project's folder, which does not hide the app
+    assert "holds no recordings" not in clrlens.run("doctor", "No.Such.App", expect=3).stderr
+    assert "holds no recordings" in clrlens.run("doctor", "No.Such.App/", expect=3).stderr
+
+
+@pytest.mark.usefixtures("visits")
 def test_markup_and_escapes_stay_text(module_sandbox):
     clrlens, file = Clrlens(module_sandbox), "kept/watch.nettrace"
     assert "<script>alert(1)</script>\x1b]0;owned" in clrlens.json("doctor", file)["tables"]["findings"][0]["evidence"]
@@ -234,8 +246,10 @@ def test_microsofts_recordings_alone_and_together(sandbox, clrlens, microsoft):
 def test_a_deadlock_has_its_locks_and_owners_with_deep_and_in_a_dump(apps, sandbox, clrlens):
     app = start(sandbox, "deadlock", apps.runtime)
     env = {"DOTNET_ROOT": machine.host(apps.runtime).parent}
-    deep = clrlens.json("doctor", app.pid, "--deep", "--duration", "2s", env=env)
+    visit = clrlens.run("doctor", app.pid, "--deep", "--duration", "2s", "--format", "json", env=env)
+    deep = visit.json
     assert deep["summary"]["paused_ms"] > 0
+    assert visit.stderr.count("expect the process to pause") == 1
     clrlens.run("dump", "collect", "-p", app.pid, "--type", "Heap", "-o", "stuck.dmp")
     for report in (deep, clrlens.json("doctor", "stuck.dmp", env=env)):
         (finding,) = alarms(report)
@@ -244,6 +258,7 @@ def test_a_deadlock_has_its_locks_and_owners_with_deep_and_in_a_dump(apps, sandb
             r"In \S+Transfer, thread \d+ \(payments\) waits for \S+Ledger, which .*?\(auditor\)", finding["evidence"]
         )
         assert re.search(r"In \S+Reconcile, thread \d+ \(auditor\) waits for \S+Accounts", finding["evidence"])
+    clrlens.run("doctor", "stuck.dmp", SHOP, "--sysroot", "/", "-o", "both.html", env=env)
 
 
 def test_a_launched_program_is_examined_and_ended(clrlens):

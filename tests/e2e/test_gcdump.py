@@ -11,6 +11,7 @@ import pytest
 
 from support import machine
 from support.heap import codes, snapshot, totals, types
+from support.recording import session_threads
 
 SERVER = {"COMPlus_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "0"}
 LARGE = 1_500_000  # objects whose walk takes a moment, and overflows a buffer of 1 MB
@@ -192,6 +193,20 @@ def test_a_snapshot_that_fails_leaves_no_file(clrlens, apps, work):
         app.signal(signal.SIGKILL)
         assert collector.wait(expect=None).code in (1, 2)  # by whether it had begun
     assert list(work.iterdir()) == []
+
+
+def test_a_series_outlasts_a_snapshot_that_times_out(clrlens, apps, work):
+    app = apps.start("heap", count=LARGE // 2)
+    collector = clrlens.start("gcdump", "collect", "-p", app.pid, "--timeout", "4s", "--every", "1s", "--repeat", 2)
+    collector.wait_until(lambda: session_threads(app.pid) >= 2, "the sessions that come before the request")
+    app.signal(signal.SIGSTOP)
+    collector.wait_for("timed out")
+    app.signal(signal.SIGCONT)
+    told = collector.wait(expect=2).stderr
+    assert re.search(
+        r"paused for up to \S+ m?s so far.*timed out.*Snapshot complete.*1 of 2 snapshots failed", told, re.S
+    )
+    assert len(list(work.glob("*.gcdump"))) == 1
 
 
 def test_a_full_disk_leaves_no_file(clrlens, apps, work):

@@ -108,3 +108,12 @@ def test_an_upload_goes_on_where_it_was_cut(sandbox, clrlens, work):
     clrlens.run("hub", "list", "--hub", hub.url, env=reader)
     clrlens.run("hub", "upload", "large.folded", "--hub", hub.url, env=reader, expect=1)
     assert "needs a token" in clrlens.run("hub", "list", "--hub", hub.url, env={"CLRLENS_TOKEN": None}, expect=3).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["hub list", "hub get 1 -o a", "hub delete 1", "hub token list", "agent list", "agent revoke a", "schedule list"],
+)
+def test_a_mistyped_folder_does_not_become_a_hub(clrlens, work, words):
+    assert "cannot find a hub's data in typo" in clrlens.run(*words.split(), "--data", "typo", expect=3).stderr
+    assert not (work / "typo").exists()

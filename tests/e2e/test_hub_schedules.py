@@ -97,6 +97,7 @@ def test_a_schedule_that_cannot_work_is_refused(hub):
         ({"target": "5", "sample": 1}, "not of a pid"),
         ({"profile": "cpu-sampling,dump"}, "dump"),
         ({"duration_seconds": 61}, "cannot begin every"),
+        ({"duration_seconds": 0.5}, "duration_seconds"),
         ({"every_seconds": 0}, "every_seconds"),
         ({"name": "x" * 101}, "1 to 100"),
     ]:

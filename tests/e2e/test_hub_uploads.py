@@ -56,6 +56,18 @@ def test_an_upload_resumes_after_a_crash_and_is_stored_once(sandbox):
     assert commands["Shop.Checkout.RenderReceipt"].startswith("clrlens report shop.nettrace.gz ")
 
 
+def test_parts_from_before_the_machine_started_are_not_trusted(sandbox):
+    """A power cut can leave a file with its size and without its bytes."""
+    hub = Hub(sandbox).start()
+    announcement = {"size": len(SHOP), "sha256": hashlib.sha256(SHOP).hexdigest()}
+    name = hub.post("uploads", announcement)["id"]
+    assert hub.call("PUT", f"uploads/{name}?offset=0", bytes(1000)).json["offset"] == 1000
+    (part,) = (hub.data / "uploads").iterdir()
+    os.utime(part, (0, 0))
+    assert hub.post("uploads", announcement)["offset"] == 0
+    assert hub.upload(SHOP)["sha256"] == announcement["sha256"]
+
+
 def test_many_at_once(hub):
     files = [speedscope(A=10)] * 4 + [speedscope(A=10) for _ in range(4)]
     with ThreadPoolExecutor(8) as pool:

@@ -164,7 +164,7 @@ def test_gcdump_to_a_client_and_to_a_folder(monitor, orders, microsoft, work):
     assert monitor.get("/operations", tags="heap,other").json == monitor.get("/operations", pid=1).json == []
 
 
-def test_traces(monitor, incident, web, oracle, work):
+def test_traces(monitor, incident, web, oracle, work, clrlens):
     with ThreadPoolExecutor() as pool:
         usual = pool.submit(monitor.get, "/trace", incident, durationSeconds=2)
         listed = pool.submit(monitor.request, "POST", "/trace", incident, FLOOD, durationSeconds=1)
@@ -175,6 +175,7 @@ def test_traces(monitor, incident, web, oracle, work):
 
     providers = {row["provider"] for row in oracle.info(saved(work, usual.result(), "usual.nettrace"))["counts"]}
     assert {"System.Runtime", "Microsoft-DotNETCore-SampleProfiler"} <= providers
+    assert "Grpc" not in str(clrlens.json("report", "usual.nettrace", "info")["warnings"])
     assert "Incident.Chatter" in json.dumps(oracle.stacks(saved(work, listed.result(), "a.nettrace"), "Fixture-Flood"))
     file = saved(work, stop_and_read(monitor, requests), "web.nettrace")
     assert "/log/5" in json.dumps(oracle.events(file, "Microsoft-Diagnostics-DiagnosticSource"))

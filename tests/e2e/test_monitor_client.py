@@ -55,6 +55,7 @@ def test_ps_lists_the_monitors_processes(clrlens, remote):
         (remote.idle.pid, "Orders.Api"),
         (remote.other.pid, "Pricing"),
     }
+    assert all(re.match(r"\d+\.\d+", row["runtime"] or "") for row in rows)
     clrlens.run("ps", *remote.options[:4], env={"CLRLENS_TOKEN": remote.monitor.token})
     assert "CLRLENS_TOKEN" in clrlens.run("ps", *remote.options[:4], expect=1).stderr
 

@@ -91,11 +91,6 @@ static void on_started(void *context)
     ((struct trigger *)context)->starting--;
 }
 
-static void on_heard(void *context)
-{
-    (void)context;
-}
-
 static void on_session_ended(void *context, struct error *err)
 {
     struct trigger *trigger = context;
@@ -187,7 +182,7 @@ static struct error *open_events(struct trigger *trigger, struct loop *loop)
         return NULL;
     struct ipc_tracing tracing = {providers.items, providers.count, BUFFER_MB, .without_stacks = true};
     struct session_listener listener = {
-        trigger, {trigger, NULL, on_type, on_event, on_lost}, on_started, on_heard, on_session_ended,
+        trigger, {trigger, NULL, on_type, on_event, on_lost}, on_started, NULL, on_session_ended,
     };
     trigger->starting++;
     return session_create(loop, trigger->runtime->channel, &tracing, trigger->options.timeout_ns, &listener,

@@ -57,7 +57,7 @@ static struct error *make_folders(struct hub *hub)
     AUTO_FREE char *index = xasprintf("%s/" HUB_INDEX, folder);
     if (hub->options.must_exist && access(index, F_OK) != 0)
         return error_hint(error_errno(ERROR_INPUT, errno, "cannot find a hub's data in %s", folder),
-                          "give its folder with --data");
+                          "give its folder with --data; `clrlens hub serve` makes a new hub");
     int errnum = folder_make(folder, 0700);
     if (errnum || !(hub->folder = realpath(folder, NULL)))
         return error_hint(error_errno(ERROR_UNREACHABLE, errnum ? errnum : errno, "cannot use the folder %s", folder),

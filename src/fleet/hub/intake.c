@@ -157,7 +157,7 @@ static struct error *put(struct intake *intake)
     struct hub *hub = intake->hub;
     TRY(read_examination(intake));
     TRY(hub_check_store(hub));
-    db_begin(hub->db, DB_CASUAL);
+    db_begin(hub->db, DB_DURABLE); // or a power cut could leave an object that nobody knows of
     AUTO_FREE char *object =
         DB_TEXT(hub->db, "UPDATE uploads SET was_put = 1 WHERE id = ? RETURNING object", value_text(intake->id));
     TRY(db_commit(hub->db));

@@ -117,7 +117,7 @@ static struct error *read_wish(const struct call *call, bool needs_agent, struct
 {
     *wish = (struct wish){.profile = DEFAULT_PROFILE, .duration_seconds = 30};
     TRY(read_target(call, wish));
-    TRY(argument_number(call, "duration_seconds", 0.1, LONGEST_SECONDS, &wish->duration_seconds));
+    TRY(argument_number(call, "duration_seconds", 1, LONGEST_SECONDS, &wish->duration_seconds));
     TRY(argument_text(call, "profile", 200, &wish->profile));
     TRY(check_profiles(wish->profile));
     TRY(argument_text(call, "agent", LONGEST_NAME, &wish->agent));

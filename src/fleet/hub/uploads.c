@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -25,6 +26,22 @@ struct upload {
     int64_t size, offset, profile;
 };
 
+// Parts are not synced, so after a power cut the file may have its size without its bytes. What was written before the
+// machine started is therefore sent again. A recording is on the disk, in the store, before `finish` says so.
+static int64_t received_bytes(const struct hub *hub, const char *id)
+{
+    AUTO_FREE char *path = upload_path(hub, id);
+    struct stat file;
+    struct timespec uptime;
+    if (stat(path, &file) != 0)
+        return 0;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    if (file.st_mtime >= time(NULL) - uptime.tv_sec || intake_is_busy(hub, id))
+        return file.st_size;
+    unlink(path);
+    return 0;
+}
+
 // Returns 0, or the status with which the call is refused.
 static int find(struct call *call, const char *id, struct upload *out)
 {
@@ -37,9 +54,7 @@ static int find(struct call *call, const char *id, struct upload *out)
     if (rows_integer(&row, 2))
         return call_refuse(call, (int)rows_integer(&row, 2), "%s", rows_text(&row, 3));
     *out = (struct upload){id, rows_integer(&row, 0), .profile = rows_integer(&row, 1)};
-    AUTO_FREE char *path = upload_path(call->hub, id);
-    struct stat file;
-    out->offset = out->profile ? out->size : stat(path, &file) == 0 ? file.st_size : 0;
+    out->offset = out->profile ? out->size : received_bytes(call->hub, id);
     return 0;
 }
 

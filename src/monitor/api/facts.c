@@ -4,6 +4,7 @@
 #include "monitor/api/routes.h"
 #include "monitor/attendant.h"
 #include "monitor/processes/roster.h"
+#include "net/monitor_client.h"
 #include "target/environment.h"
 
 static void open_process(const struct subject_identity *id, struct json *json)
@@ -42,6 +43,10 @@ struct error *serve_process(struct api_call *call)
     json_text_member(&json, "processArchitecture", id->architecture);
     json_text_member(&json, "managedEntryPointAssemblyName", id->assembly);
     json_close(&json, '}');
+    const char *version = call->subject->runtime.process.runtime;
+    if (version)
+        fields_add(&call->request->reply_headers, MONITOR_RUNTIME_HEADER, "%.*s",
+                   (int)strspn(version, "0123456789abcdefghijklmnopqrstuvwxyz.-"), version);
     return api_reply_json(call, 200, &body);
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "monitor/rules/tokens.h"
 #include "target/environment.h"
+#include "target/ipc.h"
 
 #define EXECUTE_LIMIT_NS (3600 * NS_PER_SECOND)
 

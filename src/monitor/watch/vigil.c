@@ -33,11 +33,6 @@ static void on_started(void *context)
         vigil->listener.opened(vigil->listener.context);
 }
 
-static void on_heard(void *context)
-{
-    (void)context;
-}
-
 static void on_ended(void *context, struct error *err)
 {
     struct vigil *vigil = context;
@@ -49,7 +44,7 @@ static void on_ended(void *context, struct error *err)
 static void open_session(void *context)
 {
     struct vigil *vigil = context;
-    struct session_listener listener = {vigil, {vigil, on_header, .event = on_event}, on_started, on_heard, on_ended};
+    struct session_listener listener = {vigil, {vigil, on_header, .event = on_event}, on_started, NULL, on_ended};
     vigil->pause_ns = RETRY_NS;
     struct error *err = session_create(vigil->subject->loop, vigil->subject->runtime.channel, &vigil->tracing,
                                        SUBJECT_TIMEOUT_NS, &listener, &vigil->session);

@@ -108,11 +108,6 @@ static void on_event(void *context, const struct event *event)
         take_module(context, event_payload(event));
 }
 
-static void do_nothing(void *context)
-{
-    (void)context;
-}
-
 static void on_ended(void *context, struct error *err)
 {
     work_end(((struct listing *)context)->work, error_wrap(err, "cannot list the methods of the process"));
@@ -133,7 +128,7 @@ struct error *frames_name(struct frames *frames, struct work *work)
 
     struct listing listing = {frames, work};
     struct session_listener listener = {
-        &listing, {&listing, .type = on_type, .event = on_event}, do_nothing, do_nothing, on_ended,
+        &listing, {&listing, .type = on_type, .event = on_event}, NULL, NULL, on_ended,
     };
     TRY(session_create(work->loop, work->runtime->channel,
                        &(struct ipc_tracing){&nothing, 1, BUFFER_MB, NAMES_KEYWORDS}, work->spec.timeout_ns, &listener,

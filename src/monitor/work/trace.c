@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "jobs/record.h"
+#include "monitor/trace_wishes.h"
 #include "monitor/work/work.h"
 
 struct tracing {
@@ -89,6 +90,7 @@ struct error *work_trace(struct work *work)
     struct record_options options = {
         .request = {.profiles = wishes.profiles.size ? buffer_text(&wishes.profiles) : NULL,
                     .listed = &wishes.providers,
+                    .implied_count = wishes.providers.count - wishes.named_count,
                     .without_names = !setting_bool(settings, "RequestRundown", true)},
         .stopping_provider = setting_text(stopping, "ProviderName", NULL),
         .stopping_event = setting_text(stopping, "EventName", NULL),

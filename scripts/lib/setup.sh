@@ -235,6 +235,7 @@ setup() {
         cached "$folder" arm64_libraries
         echo "$cache/$folder"
         ;;
+    aot) apt_install clang binutils zlib1g-dev ;;
     shells) apt_install zsh fish groff-base ;;
     actionlint)
         cached actionlint-1 from_conda actionlint=1

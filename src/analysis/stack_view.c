@@ -227,6 +227,8 @@ static const char *why_unnamed(const struct trace *trace)
         return "the profiler that wrote this file had no names for them";
     if (trace->processes.all.count >= UNNAMED_SPACE)
         return "the trace holds more processes than the 32,766 whose code can be named";
+    if (recording_lacks_symbols(&trace->recording))
+        return "the app was compiled with Native AOT, and its symbols were missing";
     if (trace_count(trace, EVENT_MAPPING))
         return "`dotnet-trace collect-linux` found no symbols for them, as when the process had written no perf map";
     if (!trace->is_whole && !trace->recording.tool)
@@ -272,6 +274,11 @@ struct report *stack_view_report(const struct stack_view *view, const char *titl
                     "under " MARKER_CUT ", and their outer callers' totals are too low",
                     format_count((int64_t)quality.cut_stacks).text, format_count((int64_t)profile->count).text,
                     profile->name, why_cut(view));
+    if (profile->count && !quality.frames && recording_is_aot(&view->trace->recording))
+        report_warn(report, "no-stacks",
+                    "`%s` cannot tell where in the code, because under Native AOT only samples have stacks. The views "
+                    "`cpu` and `wall` have them",
+                    profile->name);
     if (quality.unnamed_frames)
         report_warn(report, "unnamed-frames", "%.*f%% of the frames in `%s` have no name: %s",
                     unnamed.number < 0.1 ? 3 : 1, unnamed.number, profile->name, why_unnamed(view->trace));

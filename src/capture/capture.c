@@ -7,6 +7,7 @@
 #include "capture/feed.h"
 #include "capture/lookout.h"
 #include "capture/sampler.h"
+#include "decode/recording.h"
 #include "target/gc_limit.h"
 #include "target/runtime_settings.h"
 
@@ -189,6 +190,11 @@ static void on_begun(void *context)
               {.number = cgroup->cpu_quota}, {cgroup->memory_limit}, {.text = sampler->note},
               {process->pid ? (uint64_t)MAX_OF(process_age_ns(process) - now_ns(capture), 0) : 0},
               {gc_limit_find(process, cgroup)}, {.text = buffer_text(&settings)});
+    const char *lack = plan_has_names(plan) ? aot_image_lack(names_aot_image(capture->site.names)) : NULL;
+    if (lack) { // ahead of every sample, since it changes what they mean
+        messenger_say(&capture->listener.messenger, MESSAGE_WARNING, "%s", lack);
+        OWN_WRITE(&capture->own, OWN_NOTICE, 0, {.text = WARNING_NO_SYMBOLS}, {.text = lack});
+    }
     accounts_record(&capture->accounts);
     capture->next_accounts_ns = now_ns(capture) + NS_PER_SECOND;
     if (plan_has_names(plan) && !capture->runtime->unborn && !capture->reason)

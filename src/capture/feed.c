@@ -1,5 +1,7 @@
 #include "capture/feed.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "capture/profiles.h"
 #include "capture/redact.h"
@@ -78,6 +80,30 @@ static void take_redacted(struct feed *feed, const struct route *route, struct e
     keep(feed, route, event);
 }
 
+// Native AOT sends the address of the type, with "NULL" for its name.
+static void take_aot_allocation(struct feed *feed, const struct route *route, struct event *event)
+{
+    struct cursor rest = event_payload(event);
+    cursor_skip(&rest, event->type->known == EVENT_ALLOCATION_SAMPLED ? 6 : 18);
+    uint64_t method_table = cursor_u64(&rest);
+    size_t name_offset = (size_t)(rest.at - event->payload);
+    cursor_utf16z(&rest);
+    if (!rest.overrun) {
+        feed->scratch.size = 0;
+        buffer_put(&feed->scratch, event->payload, name_offset);
+        text_encode_utf16z(&feed->scratch, aot_image_type(names_aot_image(feed->site->names), method_table).type);
+        buffer_put(&feed->scratch, rest.at, cursor_left(&rest));
+        event->payload = (const uint8_t *)feed->scratch.data;
+        event->payload_size = (uint32_t)feed->scratch.size;
+    }
+    keep(feed, route, event);
+}
+
+static bool is_allocation(const struct event_type *type)
+{
+    return type->known == EVENT_ALLOCATION_TICK || type->known == EVENT_ALLOCATION_SAMPLED;
+}
+
 static bool is_suspension(const struct event_type *type)
 {
     return type->known == EVENT_SUSPEND_BEGIN || type->known == EVENT_SUSPEND_END ||
@@ -102,6 +128,8 @@ static struct route choose_route(struct feed *feed, const struct event_type *typ
         route.take = take_for_names;
     else if (route.take && (site->plan->samples || site->has_bursts) && is_suspension(type))
         route.take = take_suspension;
+    else if (route.take && names_aot_image(site->names) && is_allocation(type))
+        route.take = take_aot_allocation;
     else if (site->plan->hides_connection_strings && text_same(type->provider, DIAGNOSTIC_SOURCE_PROVIDER))
         route.take = take_redacted;
     return route;
@@ -172,6 +200,8 @@ static void on_header(void *context, const struct stream_header *header)
         site->origin_ticks = (uint64_t)header->start_ticks - (uint64_t)since_origin_ns;
         struct stream_header ours = *header;
         ours.start_ticks = (int64_t)site->origin_ticks;
+        if (ours.processors == UINT16_MAX) // Native AOT has not counted them
+            ours.processors = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
         recorder_begin(site->recorder, &ours);
         site->listener.begun(site->listener.context);
     }

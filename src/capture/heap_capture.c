@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/units.h"
+#include "capture/aot_image.h"
 #include "capture/session.h"
 #include "decode/collections.h"
 #include "decode/heap_walk.h"
@@ -37,6 +38,7 @@ struct heap_capture {
     struct trace *watched, *heard;
     const struct collections *collections;
     struct heap_walk *walk;
+    struct aot_image *aot; // or NULL
     bool has_walked, has_heard_all;
     struct watch *head_start;
     struct watch *nudge; // ends the capture from outside a session's callbacks
@@ -180,12 +182,17 @@ static void on_watching_ended(void *context, struct error *err)
     end(context, ended_early(err));
 }
 
-struct error *heap_capture_create(struct loop *loop, struct channel *channel, struct heap_capture_limits limits,
+static struct method name_type(void *image, uint64_t method_table)
+{
+    return aot_image_type(image, method_table);
+}
+
+struct error *heap_capture_create(struct loop *loop, const struct runtime *runtime, struct heap_capture_limits limits,
                                   heap_capture_callback *ended, void *context, struct heap_capture **out)
 {
     struct heap_capture *capture = NEW(struct heap_capture);
     *capture = (struct heap_capture){loop,
-                                     channel,
+                                     runtime->channel,
                                      limits,
                                      ended,
                                      context,
@@ -196,11 +203,14 @@ struct error *heap_capture_create(struct loop *loop, struct channel *channel, st
     capture->collections = collections_listen(capture->watched);
     capture->walk = heap_walk_listen(capture->heard);
     heap_walk_listen_for_modules(capture->walk, capture->watched);
+    capture->aot = aot_image_create(&runtime->process);
+    if (capture->aot)
+        heap_walk_name_types(capture->walk, (struct type_namer){capture->aot, name_type, aot_image_lack(capture->aot)});
 
     struct provider provider = {RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_INFORMATIONAL};
     struct ipc_tracing tracing = {&provider, 1, MAX_OF(limits.buffer_mb, RUNDOWN_BUFFER_MB), RUNDOWN_MODULES};
     struct session_listener listener = {capture, trace_sink(capture->watched), on_watching, NULL, on_watching_ended};
-    struct error *err = session_create(loop, channel, &tracing, 0, &listener, &capture->watching);
+    struct error *err = session_create(loop, capture->channel, &tracing, 0, &listener, &capture->watching);
     if (err)
         heap_capture_destroy(capture);
     else
@@ -217,6 +227,7 @@ void heap_capture_destroy(struct heap_capture *capture)
     session_destroy(capture->listening);
     session_destroy(capture->asking);
     session_destroy(capture->watching);
+    aot_image_destroy(capture->aot);
     watch_destroy(capture->head_start);
     watch_destroy(capture->nudge);
     error_destroy(capture->failure);

@@ -5,7 +5,7 @@
 // A third is there before and after both, because older runtimes collect again as those end, and that is our doing too.
 #pragma once
 #include "model/heap_graph.h"
-#include "target/channel.h"
+#include "target/target.h"
 
 struct heap_pauses {
     int64_t total_ns;
@@ -29,7 +29,7 @@ struct heap_capture_limits {
 };
 
 // There is no deadline: whoever waits destroys the capture when it is tired, on which the runtime ends the sessions.
-struct error *heap_capture_create(struct loop *loop, struct channel *channel, struct heap_capture_limits limits,
+struct error *heap_capture_create(struct loop *loop, const struct runtime *runtime, struct heap_capture_limits limits,
                                   heap_capture_callback *ended, void *context, struct heap_capture **out);
 void heap_capture_destroy(struct heap_capture *capture);
 

@@ -1,14 +1,11 @@
 #include "capture/libraries.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
-#include "formats/elf_symbols.h"
-
-#define DELETED " (deleted)"
+#include "capture/symbol_file.h"
+#include "target/mappings.h"
+#include "target/root.h"
 
 enum { MAX_FUNCTIONS = 200000, LONGEST_NAME = 4096 }; // of all libraries together: 2.4 MB
 
@@ -18,8 +15,8 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 struct library {
     const char *path;
-    int file;
-    struct elf_symbols *symbols; // NULL if the file is unreadable or damaged
+    struct symbol_file file;
+    bool holds_runtime; // it is the program of a single-file or Native AOT app
 };
 
 struct libraries {
@@ -28,6 +25,7 @@ struct libraries {
     struct interner paths;
     ARRAY(struct library *) opened; // by id, or NULL so far
     size_t function_count;
+    bool has_runtime;     // among the paths
     struct map addresses; // library and function -> our own frame
 };
 
@@ -44,8 +42,7 @@ void libraries_destroy(struct libraries *libraries)
         return;
     array_each (library, &libraries->opened) {
         if (*library) {
-            elf_symbols_destroy((*library)->symbols);
-            file_close(&(*library)->file);
+            symbol_file_deinit(&(*library)->file);
             free(*library);
         }
     }
@@ -57,29 +54,23 @@ void libraries_destroy(struct libraries *libraries)
 
 uint32_t libraries_add(struct libraries *libraries, const char *path)
 {
+    libraries->has_runtime |= strstr(path, "/libcoreclr.so") != NULL;
     return interner_add_text(&libraries->paths, path);
 }
 
-static bool read_at(void *context, uint64_t offset, void *out, size_t size)
-{
-    const struct library *library = context;
-    return offset <= INT64_MAX && pread(library->file, out, size, (off_t)offset) == (ssize_t)size;
-}
-
-// Whatever has taken a deleted file's name would give wrong names, and its path ends in DELETED, so it is not found.
+// Whatever has taken a deleted file's name would give wrong names, and its path ends in " (deleted)", so it is not
+// found. Only the program itself is always to be had.
 static struct library *open_library(struct libraries *libraries, const char *path)
 {
+    const struct process *process = libraries->process;
+    AUTO_FREE char *program = process_link(process, "exe");
+    bool is_program = program && text_equal(path, program);
     struct library *library = NEW(struct library);
-    AUTO_FREE char *inside = xasprintf("root%s", path);
-    *library = (struct library){path, process_open(libraries->process, inside, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)};
-    struct stat status;
-    if (library->file >= 0 && fstat(library->file, &status) == 0 && S_ISREG(status.st_mode))
-        error_destroy(elf_symbols_create(&(struct elf_file){library, read_at},
-                                         MAX_FUNCTIONS - libraries->function_count, &library->symbols));
-    size_t count = library->symbols ? elf_symbols_count(library->symbols) : 0;
-    libraries->function_count += count;
-    if (!count)
-        file_close(&library->file);
+    *library = (struct library){path, .holds_runtime = is_program && !libraries->has_runtime};
+    symbol_file_init(&library->file, process,
+                     is_program ? process_open(process, "exe", O_RDONLY) : root_open_mapped(process, path), path,
+                     MAX_FUNCTIONS - libraries->function_count);
+    libraries->function_count += library->file.symbols ? elf_symbols_count(library->file.symbols) : 0;
     return library;
 }
 
@@ -108,12 +99,14 @@ static uint64_t name_function(struct own_frames *frames, const char *module, con
 
 static uint64_t name_frame(struct own_frames *frames, const struct library *library, uint32_t function)
 {
-    const char *file = text_basename(library->path);
-    AUTO_FREE char *module = xstrndup(file, strlen(file) - (text_ends_with(file, DELETED) ? strlen(DELETED) : 0));
+    AUTO_FREE char *module = mapping_plain_path(text_basename(library->path));
     SCOPED(buffer) struct buffer name = {0};
-    if (function && elf_symbols_put_name(library->symbols, function, &name))
+    if (function && elf_symbols_put_name(library->file.symbols, function, &name))
         return name_function(frames, module, buffer_text(&name));
-    buffer_printf(&name, *module == '[' ? "%s" : "[%s]", module); // as the kernel's own are: [vdso]
+    if (library->holds_runtime)
+        buffer_printf(&name, "[runtime in %s]", module);
+    else
+        buffer_printf(&name, *module == '[' ? "%s" : "[%s]", module); // as the kernel's own are: [vdso]
     return own_frames_address(frames, NATIVE_METHOD(module, buffer_text(&name)));
 }
 
@@ -122,8 +115,9 @@ struct native_frame libraries_name(struct libraries *libraries, uint32_t id, uin
     struct library **library = array_at(&libraries->opened, id);
     if (!*library)
         *library = open_library(libraries, interner_text(&libraries->paths, id));
-    const struct elf_symbols *symbols = (*library)->symbols;
-    if (symbols && !elf_symbols_cover(symbols, file_offset))
+    const struct elf_symbols *symbols = (*library)->file.symbols;
+    const struct elf_section *managed = &(*library)->file.managed;
+    if (symbols && (!elf_symbols_cover(symbols, file_offset) || file_offset - managed->offset < managed->size))
         return (struct native_frame){0};
     uint32_t function = symbols ? elf_symbols_find(symbols, file_offset) : 0;
     uint64_t *address = map_at(&libraries->addresses, map_pair(id, function));

@@ -13,8 +13,9 @@ void libraries_destroy(struct libraries *libraries);
 uint32_t libraries_add(struct libraries *libraries, const char *path);
 
 struct native_frame {
-    uint64_t address; // one of our own frames; 0 for code that was appended to the file, as in a single-file app
-    bool has_symbol;  // else it stands for all of the library that has none
+    uint64_t
+        address; // one of our own frames; 0 for managed code, which a single-file or Native AOT app has in its program
+    bool has_symbol; // else it stands for all of the library that has none
 };
 
 struct native_frame libraries_name(struct libraries *libraries, uint32_t id, uint64_t file_offset);

@@ -30,6 +30,8 @@ struct names {
     ARRAY(struct image) images;
     void (*watcher)(void *context, struct cursor payload);
     void *watcher_context;
+    struct aot_image *aot;
+    struct map aot_modules; // the ids of those that are written
 };
 
 struct entry_point {
@@ -38,11 +40,19 @@ struct entry_point {
     uint16_t instance;
 };
 
+static void see_stack(void *names, const struct event_stack *stack)
+{
+    names_cover(names, stack);
+}
+
 struct names *names_create(struct recorder *recorder, const struct process *process)
 {
     struct names *names = NEW(struct names);
     names->recorder = recorder;
     names->process = process;
+    names->aot = aot_image_create(process);
+    if (names->aot)
+        recorder_show_stacks(recorder, see_stack, names);
     return names;
 }
 
@@ -56,7 +66,14 @@ void names_destroy(struct names *names)
     interner_deinit(&names->files);
     map_deinit(&names->modules);
     array_deinit(&names->images);
+    aot_image_destroy(names->aot);
+    map_deinit(&names->aot_modules);
     free(names);
+}
+
+struct aot_image *names_aot_image(const struct names *names)
+{
+    return names->aot;
 }
 
 void names_watch(struct names *names, void (*watcher)(void *context, struct cursor payload), void *context)
@@ -206,20 +223,29 @@ static bool parse_entry_point(struct cursor payload, struct entry_point *out)
     return !payload.overrun && out->address; // 0: the method was looked for, and is not precompiled
 }
 
+// Up to its namespace, name and signature.
+static struct buffer *begin_method(struct names *names, uint64_t method_id, uint64_t module_id, uint64_t start,
+                                   uint64_t size)
+{
+    struct buffer *payload = &names->scratch;
+    payload->size = 0;
+    buffer_put_u64(payload, method_id);
+    buffer_put_u64(payload, module_id);
+    buffer_put_u64(payload, start);
+    buffer_put_u32(payload, (uint32_t)size);
+    buffer_put_u32(payload, 0); // the token
+    buffer_put_u32(payload, METHOD_JITTED);
+    return payload;
+}
+
 static void add_precompiled(struct names *names, uint32_t type_id, const struct entry_point *entry)
 {
     size_t above = find_above(names, entry->address);
     uint64_t room = above < names->starts.count ? names->starts.items[above] - entry->address : LONGEST_METHOD;
     const struct image *image = find_image(names, entry->address);
-
-    struct buffer *payload = &names->scratch;
-    payload->size = 0;
-    buffer_put_u64(payload, entry->method_id);
-    buffer_put_u64(payload, image ? map_get(&names->modules, image->file) : 0);
-    buffer_put_u64(payload, entry->address);
-    buffer_put_u32(payload, (uint32_t)MIN_OF(room, LONGEST_METHOD));
-    buffer_put_u32(payload, 0); // the token
-    buffer_put_u32(payload, METHOD_JITTED);
+    uint64_t module_id = image ? map_get(&names->modules, image->file) : 0;
+    struct buffer *payload =
+        begin_method(names, entry->method_id, module_id, entry->address, MIN_OF(room, LONGEST_METHOD));
     buffer_put(payload, entry->texts.at, cursor_left(&entry->texts));
     buffer_put_u16(payload, entry->instance);
     write_method(names, type_id, payload);
@@ -256,4 +282,36 @@ void names_flush(struct names *names, bool without_modules)
     array_each (entry, &fresh)
         add_precompiled(names, type_id, entry);
     names->waiting.size = 0;
+}
+
+static void add_aot_module(struct names *names, uint64_t module_id, const char *name)
+{
+    AUTO_FREE char *file = xasprintf("%s.dll", name);
+    SCOPED(buffer) struct buffer payload = {0};
+    buffer_put_u64(&payload, module_id);
+    buffer_fill(&payload, 0, 16); // the assembly, flags and a reserved word
+    text_encode_utf16z(&payload, file);
+    text_encode_utf16z(&payload, "");
+    buffer_put_u16(&payload, 0); // the runtime's instance
+    recorder_add_ahead(names->recorder, define_rundown_type(names, EVENT_MODULE_AT_START - FROM_RUNDOWN, 1, 0x8),
+                       cursor_over(payload.data, payload.size));
+}
+
+static void add_aot_method(void *context, const struct code_range *code)
+{
+    struct names *names = context;
+    if (!(*map_at(&names->aot_modules, code->module_id))++)
+        add_aot_module(names, code->module_id, code->method.module);
+    struct buffer *payload = begin_method(names, code->start, code->module_id, code->start, code->size);
+    text_encode_utf16z(payload, code->method.type);
+    text_encode_utf16z(payload, code->method.name);
+    text_encode_utf16z(payload, code->method.signature);
+    buffer_put_u16(payload, 0); // the runtime's instance
+    write_method(names, define_rundown_type(names, EVENT_METHOD_AT_START - FROM_RUNDOWN, 1, 0x30), payload);
+}
+
+void names_cover(struct names *names, const struct event_stack *stack)
+{
+    if (names->aot)
+        aot_image_meet(names->aot, stack, add_aot_method, names);
 }

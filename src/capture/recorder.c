@@ -25,6 +25,8 @@ struct recorder {
     struct event_stack no_stack;
     struct source *sources;
     struct recorder_tap tap;
+    void (*see_stack)(void *context, const struct event_stack *stack); // or NULL
+    void *stack_context;
     int64_t origin_ns, origin_unix_ns;
     int64_t due_ns, tick_ns;
     struct recorder_totals totals;
@@ -97,6 +99,13 @@ void recorder_tap(struct recorder *recorder, struct recorder_tap tap)
     recorder->tap = tap;
 }
 
+void recorder_show_stacks(struct recorder *recorder, void (*see)(void *context, const struct event_stack *stack),
+                          void *context)
+{
+    recorder->see_stack = see;
+    recorder->stack_context = context;
+}
+
 uint32_t recorder_define(struct recorder *recorder, const struct event_type *type)
 {
     uint32_t type_id = nettrace_writer_define(recorder->writer, type);
@@ -107,6 +116,8 @@ uint32_t recorder_define(struct recorder *recorder, const struct event_type *typ
 
 void recorder_add(struct recorder *recorder, uint32_t type_id, int64_t time_ns, const struct event *event)
 {
+    if (recorder->see_stack)
+        recorder->see_stack(recorder->stack_context, event->stack);
     recorder->totals.events++;
     sorter_add(&recorder->sorter, type_id, time_ns, event);
 }

@@ -53,6 +53,10 @@ struct recorder_tap {
 // Replaces the tap. A zeroed one is none.
 void recorder_tap(struct recorder *recorder, struct recorder_tap tap);
 
+// Has `see` called with each event's stack as it is added, which may put names ahead of it.
+void recorder_show_stacks(struct recorder *recorder, void (*see)(void *context, const struct event_stack *stack),
+                          void *context);
+
 // As nettrace_writer_define.
 uint32_t recorder_define(struct recorder *recorder, const struct event_type *type);
 

@@ -63,6 +63,7 @@ static void on_sample(void *context, const struct event *event)
     struct weighted_sampler *self = context;
     struct worker *worker = find_worker(self, event->thread);
     struct event_stack stack = *event->stack;
+    names_cover(self->site.feeds->names, &stack); // so that its landmarks are known
     worker->seen++;
     worker->is_managed = true;
     self->sampled_ns = event->time_ns;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "capture/aot_image.h"
 #include "capture/session.h"
 #include "decode/code_events.h"
 #include "decode/layouts.h"
@@ -135,11 +136,30 @@ static void on_heard(void *context)
         stop_sampling(dump);
 }
 
+static void add_aot_method(void *names, const struct code_range *code)
+{
+    AUTO_FREE char *file = xasprintf("%s.dll", code->method.module);
+    code_map_add_module(names, code->module_id, file);
+    code_map_add(names, CODE_PRESENT, 0, code);
+}
+
+static void name_from_symbols(struct thread_dump *dump)
+{
+    struct aot_image *image = aot_image_create(&dump->runtime->process);
+    if (aot_image_lack(image))
+        messenger_say(&dump->options.messenger, MESSAGE_WARNING, "%s", aot_image_lack(image));
+    for (size_t i = 0; image && i < dump->threads.count; i++)
+        aot_image_meet(image, &dump->threads.items[i].stack, add_aot_method, dump->options.names);
+    aot_image_destroy(image);
+}
+
 static void end(struct thread_dump *dump, struct error *err)
 {
     session_destroy(STEAL(dump->session));
     watch_enable(dump->enough, false);
     watch_enable(dump->deadline, false);
+    if (!err && dump->options.names)
+        name_from_symbols(dump);
     for (size_t i = 0; i < dump->threads.count && !err; i++)
         dump->listener.thread(dump->listener.context, &dump->threads.items[i].state, &dump->threads.items[i].stack);
     dump->listener.done(dump->listener.context,

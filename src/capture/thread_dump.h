@@ -10,6 +10,7 @@ struct thread_dump_options {
     int64_t sample_ns;      // for which the sampler runs; or 0 for as short as will do
     int64_t timeout_ns;     // for each step that depends on the runtime
     struct code_map *names; // gets the process's methods; or NULL to spare it the listing
+    struct messenger messenger;
 };
 
 // Both come from the loop, at the end.

@@ -46,9 +46,9 @@ const char *cpu_source_name(enum cpu_source source)
 static void label_stubs(struct trace *trace)
 {
     enum { KEYWORD_PRECOMPILED_BIT = 37, VERBOSE = 5 };
-    bool has_all_names =
-        !trace->lost_events && recording_covers(&trace->recording, RUNTIME_PROVIDER,
-                                                UINT64_C(1) << KEYWORD_PRECOMPILED_BIT, VERBOSE) == COVERAGE_ON;
+    bool has_all_names = !trace->lost_events && !recording_lacks_symbols(&trace->recording) &&
+                         recording_covers(&trace->recording, RUNTIME_PROVIDER, UINT64_C(1) << KEYWORD_PRECOMPILED_BIT,
+                                          VERBOSE) == COVERAGE_ON;
     code_map_name_the_rest(trace->code, has_all_names ? OWN_FRAME_STUB : UNNAMED_METHOD);
 }
 

@@ -67,6 +67,17 @@ void heap_types_note_module(struct heap_types *types, const struct event *module
         *map_at(&types->modules, id) = interner_add(&types->text, path.data, path.size);
 }
 
+// The type's own id serves as that of its module.
+void heap_types_rename(struct heap_types *types, uint32_t index, struct method named)
+{
+    SCOPED(buffer) struct buffer name = {0};
+    AUTO_FREE char *file = xasprintf("%s%s", named.module, *named.module ? ".dll" : "");
+    struct walked_type *type = &types->types.items[index];
+    put_respelled(&name, named.type);
+    *type = (struct walked_type){type->id, type->id, interner_add(&types->text, name.data, name.size)};
+    *map_at(&types->modules, type->id) = interner_add_text(&types->text, file);
+}
+
 const char *heap_types_name(const struct heap_types *types, uint32_t index)
 {
     return interner_text(&types->text, types->types.items[index].name);

@@ -3,6 +3,7 @@
 #pragma once
 #include "model/event.h"
 #include "model/heap_graph.h"
+#include "model/method.h"
 
 struct walked_type {
     uint64_t id, module_id;
@@ -23,6 +24,9 @@ uint32_t heap_types_index(struct heap_types *types, uint64_t id);
 
 void heap_types_note_types(struct heap_types *types, const struct event *bulk_type);
 void heap_types_note_module(struct heap_types *types, const struct event *module);
+
+// Gives a type the `module` and `type` of `named`, spelled as in an event.
+void heap_types_rename(struct heap_types *types, uint32_t index, struct method named);
 
 // As struct heap_type spells it, or "" if no event has told.
 const char *heap_types_name(const struct heap_types *types, uint32_t index);

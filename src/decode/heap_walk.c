@@ -25,6 +25,7 @@ struct heap_walk {
     struct heap_types types;
     struct heap_roots roots;
 
+    struct type_namer namer;
     uint32_t unnamed_types;
 
     bool has_begun, is_over;
@@ -181,6 +182,9 @@ static bool unpack_objects(struct heap_walk *walk, struct heap_graph *graph)
         uint64_t size = cursor_varint(&c), index = cursor_varint(&c), wanted = cursor_varint(&c);
         uint64_t taken = MIN_OF(wanted, references_left);
         if (!types[index]) {
+            if (walk->namer.name)
+                heap_types_rename(&walk->types, (uint32_t)index,
+                                  walk->namer.name(walk->namer.context, walk->types.types.items[index].id));
             types[index] = heap_types_export(&walk->types, (uint32_t)index, graph);
             walk->unnamed_types += !*heap_types_name(&walk->types, (uint32_t)index);
         }
@@ -216,11 +220,18 @@ static void note_loss(const struct heap_walk *walk, bool is_whole, struct heap_g
         heap_graph_notice(graph, WARNING_INCOMPLETE,
                           "the snapshot is incomplete: part of the heap walk is missing from its recording, %s",
                           effect);
-    else if (walk->unnamed_types)
+    else if (walk->namer.lack)
+        heap_graph_notice(graph, WARNING_NO_SYMBOLS, "%s", walk->namer.lack);
+    else if (walk->unnamed_types && !walk->namer.name)
         heap_graph_notice(graph, "unnamed-types",
                           "%s types have no name. The runtime names a type only once for as long as any trace with its "
                           "Type keyword (0x80000) runs: stop that trace, and take the snapshot again",
                           format_count(walk->unnamed_types).text);
+}
+
+void heap_walk_name_types(struct heap_walk *walk, struct type_namer namer)
+{
+    walk->namer = namer;
 }
 
 static void describe_origin(const struct heap_walk *walk, struct heap_graph *graph)

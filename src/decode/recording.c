@@ -159,6 +159,19 @@ static const char *next_item(const char **list, const char *name, char separator
     return NULL;
 }
 
+bool recording_is_aot(const struct recording *recording)
+{
+    return recording->settings && strstr(recording->settings, "PublishAot=true");
+}
+
+bool recording_lacks_symbols(const struct recording *recording)
+{
+    array_each (notice, &recording->notices)
+        if (notice->code && strcmp(notice->code, WARNING_NO_SYMBOLS) == 0)
+            return true;
+    return false;
+}
+
 bool recording_has_profile(const struct recording *recording, const char *name)
 {
     return next_item(&(const char *){recording->profiles}, name, ',') != NULL;

@@ -39,6 +39,13 @@ void recording_name_thread(struct recording *recording, uint64_t thread, const c
 // Adds the fields `trigger` and `trigger_evidence`. The latter may name a request's path.
 void recording_add_trigger(const struct recording *recording, bool redact, struct report *report);
 
+// Whether the app is known to have been compiled with Native AOT.
+bool recording_is_aot(const struct recording *recording);
+
+// The code of the notice that the symbols of such an app were not to be had.
+#define WARNING_NO_SYMBOLS "no-symbols"
+bool recording_lacks_symbols(const struct recording *recording);
+
 bool recording_has_profile(const struct recording *recording, const char *name);
 
 enum coverage { COVERAGE_UNKNOWN, COVERAGE_OFF, COVERAGE_ON };

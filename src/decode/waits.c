@@ -39,6 +39,8 @@ static const struct pattern waits[] = {
     {"System.Threading.PortableThreadPool+IOCompletionPoller", "Poll"},
     {"System.Threading.PortableThreadPool+WaitThread", "WaitThreadStart"},
     {"System.Threading.TimerQueue", "TimerThread"},
+    {"System.Threading.WaitSubsystem.ThreadWaitInfo", "Wait"}, // Native AOT's, as is the next
+    {"", "ProcessFinalizers"},
     {"System.GC", "WaitFor"},
     {"System.Net.Sockets.SocketAsyncEngine", "EventLoop"},
     {"System.IO.FileSystemWatcher+RunningInstance", "TryReadEvent"},
@@ -74,7 +76,8 @@ bool method_is_wait(struct method method)
 {
     // read() on a terminal, a pipe or an inotify descriptor. Files are read with pread().
     bool is_read = text_equal(method.type, "Interop+Sys") &&
-                   (text_equal(method.name, "Read") || text_starts_with(method.name, "<Read>"));
+                   (text_equal(method.name, "Read") || text_starts_with(method.name, "<Read>") ||
+                    text_starts_with(method.name, "Read_"));
     return is_read || matches(method, waits, COUNT_OF(waits));
 }
 

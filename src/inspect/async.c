@@ -37,11 +37,6 @@ static void task_graph_deinit(struct task_graph *graph)
     map_deinit(&graph->tasks);
 }
 
-static const char *keep(struct process_state *state, const char *text)
-{
-    return interner_text(&state->names, interner_add_text(&state->names, text));
-}
-
 static bool is_box(struct task_graph *graph, const struct clr_type *type)
 {
     uint64_t *known = map_at(&graph->boxes, type->method_table);
@@ -89,8 +84,8 @@ static void describe_await(struct task_graph *graph, const struct clr_type *mach
                           field->element == ELEMENT_CLASS ? clr_read_word(clr, data + field->offset)
                                                           : first_reference(clr, type, data + field->offset, 0),
                           &awaited)) {
-            step->awaiter = keep(graph->state, type ? type->name : "");
-            step->awaited = keep(graph->state, awaited.type->name);
+            step->awaiter = state_keep(graph->state, type ? type->name : "");
+            step->awaited = state_keep(graph->state, awaited.type->name);
             step->awaited_address = awaited.address;
         }
     }
@@ -114,7 +109,7 @@ static void describe_machine(struct task_graph *graph, const struct clr_object *
     struct method_table *methods = &graph->state->methods;
     step->method = method_table_get(
         methods, method_table_add(methods, name_split_method(buffer_text(&raw), machine.type->module_path, &scratch)));
-    step->type = keep(graph->state, machine.type->name);
+    step->type = state_keep(graph->state, machine.type->name);
     if (step->task_flags & TASK_COMPLETED)
         return; // the runtime has cleared the state machine
     step->state = (int32_t)clr_read_value(clr, data + state->offset, ELEMENT_I4);
@@ -128,7 +123,7 @@ static size_t add_task(struct task_graph *graph, const struct clr_object *task)
     uint32_t flags = place ? 0 : (uint32_t)clr_field_value(graph->clr, task->address, "m_stateFlags");
     if (place || (flags & TASK_COMPLETED && !graph->extras.completed))
         return place;
-    struct async_step step = {task->address,    task->type->method_table, keep(graph->state, task->type->name),
+    struct async_step step = {task->address,    task->type->method_table, state_keep(graph->state, task->type->name),
                               PLAIN_METHOD(""), .task_flags = flags,      .awaiter = "",
                               .awaited = ""};
     if (is_box(graph, task->type))

@@ -232,30 +232,3 @@ uint64_t clr_read_word(struct clr *clr, uint64_t address)
     uint64_t word;
     return clr_read(clr, address, &word, sizeof word) ? word : 0;
 }
-
-// An assembly may be mapped twice, flat and as an image. Its size is that of the first run of its mappings.
-const struct clr_image *clr_images(struct clr *clr, size_t *out_count)
-{
-    SCOPED(interner) struct interner paths = {0};
-    const char *previous = "";
-    bool is_first_run = false, is_listed = clr->images.count;
-    for (size_t i = 0; !is_listed && i < clr->space->core.mappings.count; i++) {
-        const struct core_mapping *mapping = &clr->space->core.mappings.items[i];
-        uint32_t limit = interner_limit(&paths);
-        is_first_run &= text_equal(mapping->path, previous);
-        previous = mapping->path;
-        if (!text_starts_with(mapping->path, "/memfd:") && interner_add_text(&paths, mapping->path) == limit) {
-            bool is_managed = text_has_extension(mapping->path, ".dll");
-            struct build_id id =
-                is_managed || mapping->file_offset ? (struct build_id){0} : space_build_id(clr->space, mapping->start);
-            *array_push(&clr->images) =
-                (struct clr_image){mapping->path, mapping->start, 0, is_managed, arena_strdup(&clr->arena, id.hex)};
-            is_first_run = true;
-        }
-        if (is_first_run)
-            clr->images.items[clr->images.count - 1].size =
-                mapping->end - clr->images.items[clr->images.count - 1].base;
-    }
-    *out_count = clr->images.count;
-    return clr->images.items;
-}

@@ -56,7 +56,8 @@ bool clr_read(struct clr *clr, uint64_t address, void *out, size_t size);
 // 0 if it cannot be read.
 uint64_t clr_read_word(struct clr *clr, uint64_t address);
 
-// A file that the process had mapped: a native library, a managed assembly or the program.
+// A file that the process had mapped: a native library, a managed assembly or the program. An assembly inside a
+// single-file app is named as if it lay beside that.
 struct clr_image {
     const char *path; // as the process saw it
     uint64_t base, size;

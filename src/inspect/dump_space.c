@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "target/mappings.h"
+#include "target/root.h"
 
 struct mapped_file {
     const uint8_t *bytes; // NULL if it was not found
@@ -72,7 +74,7 @@ static struct mapped_file find_file(struct dump_space *dump, const char *named)
     uint32_t id = interner_add_text(&dump->paths, named);
     if (id < dump->files.count)
         return dump->files.items[id];
-    AUTO_FREE char *path = mapped_path(named);
+    AUTO_FREE char *path = mapping_plain_path(named);
     struct mapped_file file = {0};
     if (dump->runtime_folder && dump->our_folder && text_starts_with(path, dump->runtime_folder)) {
         AUTO_FREE char *ours = xasprintf("%s/%s", dump->our_folder, text_basename(path));

@@ -7,6 +7,35 @@ enum { VARIABLE_LIMIT = 4096, NAME_UNITS = 1024 };
 const char *const frame_register_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8",
                                             "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
 
+void stack_walk_init(struct stack_walk *walk, struct dac *dac, uint32_t os_id)
+{
+    *walk = (struct stack_walk){dac};
+    if (DAC_CALL(dac, dac_interface(dac, DAC_PROCESS), PROCESS_TASK_BY_OS_ID, os_id, dac_out(dac, 0, 8)))
+        walk->task = dac_fetch_word(dac, 0);
+    if (DAC_CALL(dac, walk->task, TASK_CREATE_STACK_WALK, SOS_ALL_FRAMES, dac_out(dac, 0, 8)))
+        walk->walk = dac_fetch_word(dac, 0);
+}
+
+void stack_walk_deinit(struct stack_walk *walk)
+{
+    dac_release(walk->dac, walk->walk);
+    dac_release(walk->dac, walk->task);
+}
+
+bool stack_walk_context(const struct stack_walk *walk, struct sos_context *out)
+{
+    struct dac *dac = walk->dac;
+    bool is_there = DAC_CALL(dac, walk->walk, WALK_CONTEXT, SOS_CONTEXT_CONTROL_AND_INTEGER, sizeof *out,
+                             dac_out(dac, 1, 8), dac_out(dac, 0, sizeof *out));
+    dac_fetch(dac, 0, out, sizeof *out);
+    return is_there;
+}
+
+bool stack_walk_next(const struct stack_walk *walk)
+{
+    return DAC_CALL(walk->dac, walk->walk, WALK_NEXT, 0);
+}
+
 static void read_value(struct dac *dac, uint64_t value, struct frame_variable *variable)
 {
     if (!DAC_CALL(dac, value, VALUE_LOCATION, 0, dac_out(dac, 0, 8), dac_out(dac, 1, 8)))
@@ -40,16 +69,15 @@ static const struct frame_variable *read_variables(struct dac *dac, uint64_t fra
     return variables;
 }
 
-static void read_contents(struct dac *dac, uint64_t walk, bool with_variables, struct arena *arena,
+static void read_contents(const struct stack_walk *walk, bool with_variables, struct arena *arena,
                           struct frame_contents *contents)
 {
+    struct dac *dac = walk->dac;
     struct sos_context context;
-    if (!DAC_CALL(dac, walk, WALK_CONTEXT, SOS_CONTEXT_CONTROL_AND_INTEGER, sizeof context, dac_out(dac, 1, 8),
-                  dac_out(dac, 0, sizeof context)))
+    if (!stack_walk_context(walk, &context))
         return;
-    dac_fetch(dac, 0, &context, sizeof context);
     memcpy(contents->registers, context.registers, sizeof contents->registers);
-    if (!with_variables || !DAC_CALL(dac, walk, WALK_FRAME, dac_out(dac, 0, 8)))
+    if (!with_variables || !DAC_CALL(dac, walk->walk, WALK_FRAME, dac_out(dac, 0, 8)))
         return;
     uint64_t frame = dac_fetch_word(dac, 0);
     contents->arguments = read_variables(dac, frame, FRAME_ARGUMENT_COUNT, arena, &contents->argument_count);
@@ -60,17 +88,11 @@ static void read_contents(struct dac *dac, uint64_t walk, bool with_variables, s
 const struct frame_contents *clr_read_frames(struct clr *clr, const struct process_thread *thread, size_t count,
                                              bool with_variables, struct arena *arena)
 {
-    struct dac *dac = clr->dac;
     struct frame_contents *all = ARENA_NEW(arena, struct frame_contents, count + 1);
-    if (!DAC_CALL(dac, dac_interface(dac, DAC_PROCESS), PROCESS_TASK_BY_OS_ID, thread->os_id, dac_out(dac, 0, 8)))
-        return all;
-    uint64_t task = dac_fetch_word(dac, 0);
-    uint64_t walk =
-        DAC_CALL(dac, task, TASK_CREATE_STACK_WALK, SOS_ALL_FRAMES, dac_out(dac, 0, 8)) ? dac_fetch_word(dac, 0) : 0;
-    for (size_t i = 0; i < MIN_OF(count, thread->frame_count) && (!i || DAC_CALL(dac, walk, WALK_NEXT, 0)); i++)
-        read_contents(dac, walk, with_variables && !thread->frames[i].runtime_frame, arena, &all[i]);
-    dac_release(dac, walk);
-    dac_release(dac, task);
+    SCOPED(stack_walk) struct stack_walk walk;
+    stack_walk_init(&walk, clr->dac, thread->os_id);
+    for (size_t i = 0; i < MIN_OF(count, thread->frame_count) && (!i || stack_walk_next(&walk)); i++)
+        read_contents(&walk, with_variables && !thread->frames[i].runtime_frame, arena, &all[i]);
     return all;
 }
 

@@ -18,6 +18,7 @@ struct runtime_module {
     const char *path;  // or ""
     uint64_t metadata; // its IMetaDataImport, once `has_asked`; or 0
     bool has_asked;
+    bool is_bundled; // inside a single-file app
 };
 
 // A run of objects of one generation, with no gap in it.
@@ -114,6 +115,19 @@ uint64_t clr_module_metadata(struct clr *clr, struct runtime_module *module);
 
 // types.c: a name could not be read. Says so if a file is to blame.
 void clr_note_missing_name(struct clr *clr);
+
+// frames.c: the library's walk over one thread's stack. Without such a thread, every call on it fails.
+struct stack_walk {
+    struct dac *dac;
+    uint64_t task, walk;
+};
+void stack_walk_init(struct stack_walk *walk, struct dac *dac, uint32_t os_id);
+void stack_walk_deinit(struct stack_walk *walk);
+bool stack_walk_context(const struct stack_walk *walk, struct sos_context *out); // of the frame that it is at
+bool stack_walk_next(const struct stack_walk *walk);
+
+// state.c: a copy that lasts as long as the state.
+const char *state_keep(struct process_state *state, const char *text);
 
 // threads.c
 void clr_know_threads(struct clr *clr);

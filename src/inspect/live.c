@@ -48,7 +48,7 @@ static void keep_possible_locks(struct clr *clr)
     }
 }
 
-// It returns how much room the copy needs if it has too little, and otherwise 0.
+// Returns how much room the copy needs if it has too little, and otherwise 0.
 static size_t copy_heap(struct clr *clr)
 {
     size_t size = 0;
@@ -184,6 +184,12 @@ static struct error *attach(struct clr *clr, const struct clr_options *options)
     TRY(live_space_open(&clr->process, &clr->space));
     if (!dotnet_detect(&clr->process))
         return error_hint(error_create(ERROR_UNREACHABLE, "it is not a .NET process"), "`clrlens ps` lists those");
+    if (dotnet_is_aot(&clr->process))
+        return error_hint(
+            error_create(ERROR_UNSUPPORTED, "it was compiled with Native AOT, whose runtime has no library to read its "
+                                            "memory with"),
+            "`clrlens stack report` shows its threads, and `clrlens gcdump collect` its heap, if it was published "
+            "with EventSourceSupport");
     AUTO_FREE char *root_name = xasprintf("/proc/%d/root", clr->process.pid);
     clr->root = process_open(&clr->process, "root", O_PATH | O_DIRECTORY);
     TRY(clr_start(clr, root_name, options->dac));

@@ -1,7 +1,6 @@
 #include "inspect/live_space.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "target/mappings.h"
+#include "target/root.h"
 
 #define STACK_LIMIT ((uint64_t)16 * MIB)
 #define UNKNOWN_STACK_SIZE ((uint64_t)64 * KIB)
@@ -174,13 +174,6 @@ struct error *live_space_refusal(const struct process *process)
                       process->pid);
 }
 
-// The kernel spells the paths of a process that has used chroot as we see them, and not as it does.
-static const char *inside_root(const char *path, const char *root)
-{
-    size_t size = strlen(root);
-    return size > 1 && strncmp(path, root, size) == 0 && path[size] == '/' ? path + size : path;
-}
-
 struct error *live_space_open(const struct process *process, struct space **out)
 {
     struct live_space *live = NEW(struct live_space);
@@ -188,10 +181,7 @@ struct error *live_space_open(const struct process *process, struct space **out)
     *space = (struct space){{.pid = (uint32_t)process->pid, .command = process->command}, view, destroy};
     live->pid = process->pid;
 
-    char root[PATH_MAX] = "";
-    AUTO_FREE char *link = xasprintf("/proc/%d/root", process->pid);
-    if (readlink(link, root, sizeof root - 1) < 0)
-        *root = '\0';
+    AUTO_FREE char *root = process_link(process, "root");
     SCOPED(mappings) struct mappings mappings;
     if (!mappings_init(&mappings, process))
         return live_space_refusal(process);
@@ -200,7 +190,7 @@ struct error *live_space_open(const struct process *process, struct space **out)
         if (*mapping.path == '/')
             *array_push(&space->core.mappings) =
                 (struct core_mapping){mapping.start, mapping.end, mapping.file_offset,
-                                      arena_strdup(&space->core.arena, inside_root(mapping.path, root))};
+                                      arena_strdup(&space->core.arena, root_inner_path(root, mapping.path))};
     }
     if (!live->extents.count)
         return error_create(ERROR_UNREACHABLE, "it has ended");

@@ -1,18 +1,30 @@
 // The runtime's modules: the assemblies that it has loaded.
+#include "base/text.h"
 #include "inspect/internal.h"
 
 enum { LIST_LIMIT = 65536 };
 
 // The assemblies inside a single-file app have no paths. Each is named as if it lay beside the app.
-static void put_bundled_path(struct clr *clr, struct runtime_module *module, struct buffer *out)
+static void put_bundled_path(struct clr *clr, struct runtime_module *module, const char *folder, struct buffer *out)
 {
     struct dac *dac = clr->dac;
     uint64_t metadata = clr_module_metadata(clr, module);
     if (!DAC_CALL(dac, metadata, METADATA_SCOPE_PROPERTIES, dac_out(dac, 0, 2), DAC_TEXT_UNITS, dac_out(dac, 1, 8),
                   dac_out(dac, 2, 16)))
         return;
-    buffer_printf(out, "%s/", clr->identity.folder);
+    buffer_printf(out, "%s/", folder);
     dac_fetch_text(dac, out);
+}
+
+// The folder of the program that has the assembly inside, or NULL. A compressed one lies in no file. The caller frees
+// it.
+static char *find_bundle(const struct clr *clr, const struct core_mapping *mapping, uint64_t base)
+{
+    if (*clr->identity.dac_build_id.hex)
+        return xstrdup(clr->identity.folder);
+    bool is_inside =
+        mapping && mapping->start <= base && mapping->file_offset && !text_starts_with(mapping->path, "/memfd:");
+    return is_inside ? folder_of(mapping->path) : NULL;
 }
 
 struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
@@ -28,8 +40,10 @@ struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
         buffer_puts(&path, mapping->path);
     module = ARENA_NEW(&clr->known.arena, struct runtime_module, 1);
     module->data = data;
-    if (!path.size && *clr->identity.dac_build_id.hex && !data.is_reflection)
-        put_bundled_path(clr, module, &path);
+    AUTO_FREE char *folder = path.size || data.is_reflection ? NULL : find_bundle(clr, mapping, data.base);
+    module->is_bundled = folder;
+    if (folder)
+        put_bundled_path(clr, module, folder, &path);
     module->path = arena_strdup(&clr->known.arena, buffer_text(&path));
     *map_at(&clr->known.modules, address) = (uintptr_t)module;
     return module;

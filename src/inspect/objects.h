@@ -2,6 +2,9 @@
 #pragma once
 #include "inspect/types.h"
 
+// Where the first field is, and the first element of a plain array.
+enum { OBJECT_DATA = 8, ARRAY_DATA = 16 };
+
 struct clr_object {
     uint64_t address;
     uint64_t size;   // as SOS gives it: not rounded up to 8, and at least 24

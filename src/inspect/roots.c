@@ -1,3 +1,4 @@
+#include "inspect/frames.h"
 #include "inspect/internal.h"
 
 enum { BATCH = 4096, ENUMERATION_LIMIT = 1 << 28 };
@@ -80,18 +81,16 @@ struct thread_roots {
 
 static void add_local(void *context, const void *item)
 {
-    static const char *const registers[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
-                                            "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
     const struct thread_roots *thread = context;
     const struct sos_stack_reference *data = item;
-    bool has_register = data->has_register && (uint32_t)data->register_number < COUNT_OF(registers);
+    bool has_register = data->has_register && (uint32_t)data->register_number < SOS_CONTEXT_RIP;
     add_root(thread->clr,
              (struct clr_root){data->flags & SOS_REFERENCE_PINNED ? ROOT_PINNING_LOCAL : ROOT_LOCAL, data->object,
                                data->slot, .is_interior = data->flags & SOS_REFERENCE_INTERIOR, .thread = thread->os_id,
                                .stack_pointer = data->stack_pointer,
                                .instruction_pointer = data->is_of_frame ? 0 : data->source,
                                .runtime_frame = data->is_of_frame ? data->source : 0,
-                               .register_name = has_register ? registers[data->register_number] : NULL,
+                               .register_name = has_register ? frame_register_names[data->register_number] : NULL,
                                .register_offset = data->offset});
 }
 

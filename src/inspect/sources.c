@@ -1,10 +1,10 @@
 #include "inspect/sources.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/pdb.h"
 #include "inspect/internal.h"
+#include "target/root.h"
 
 #define LARGEST_FILE ((size_t)(256 * MIB))
 
@@ -44,27 +44,20 @@ void clr_sources_destroy(struct clr_sources *sources)
     free(sources);
 }
 
-static bool read_file(const struct clr *clr, const char *path, struct buffer *out)
-{
-    AUTO_CLOSE int fd = root_open_file(clr->root, path);
-    AUTO_FREE char *name = xasprintf("/proc/self/fd/%d", fd);
-    return fd >= 0 && file_read_whole(name, LARGEST_FILE, out) == 0;
-}
-
 // Those of another build would give wrong lines, and are not taken.
 static bool read_symbols(struct clr *clr, const struct runtime_module *module, struct symbols *symbols)
 {
     SCOPED(buffer) struct buffer assembly = {0};
     uint8_t header[1024];
     if (!text_has_extension(module->path, ".dll") || !clr_read(clr, module->data.base, header, sizeof header) ||
-        !read_file(clr, module->path, &assembly))
+        !root_read_file(clr->root, module->path, LARGEST_FILE, &assembly))
         return false;
     struct pdb_reference reference = pdb_find_reference(cursor_over(assembly.data, assembly.size));
     if (!reference.id || reference.timestamp != pdb_find_reference(cursor_over(header, sizeof header)).timestamp)
         return false;
     AUTO_FREE char *beside = xasprintf("%.*spdb", (int)(strlen(module->path) - strlen("dll")), module->path);
-    bool is_read =
-        reference.embedded_size ? pdb_inflate(&reference, &symbols->file) : read_file(clr, beside, &symbols->file);
+    bool is_read = reference.embedded_size ? pdb_inflate(&reference, &symbols->file)
+                                           : root_read_file(clr->root, beside, LARGEST_FILE, &symbols->file);
     return is_read && pdb_init(&symbols->pdb, cursor_over(symbols->file.data, symbols->file.size)) &&
            memcmp(symbols->pdb.id, reference.id, PDB_ID_SIZE) == 0;
 }

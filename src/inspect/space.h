@@ -26,12 +26,3 @@ bool space_read(struct space *space, uint64_t address, void *out, size_t size);
 
 // Of the library or program at `base`.
 struct build_id space_build_id(struct space *space, uint64_t base);
-
-// A regular file, to read; or -1. `root` is a folder that stands for /, also in links; or negative, for our own.
-int root_open_file(int root, const char *path);
-
-// The same for a folder, which is only to be searched.
-int root_open_folder(int root, const char *path);
-
-// `path` without the kernel's " (deleted)". The caller frees it.
-char *mapped_path(const char *path);

@@ -4,6 +4,11 @@
 #include "inspect/internal.h"
 #include "inspect/names.h"
 
+const char *state_keep(struct process_state *state, const char *text)
+{
+    return interner_text(&state->names, interner_add_text(&state->names, text));
+}
+
 // Method tables of one name and module are one type, as in a heap graph.
 static struct error *read_census(struct clr *clr, struct process_state *state)
 {

@@ -72,7 +72,7 @@ struct sos_method clr_method_data(struct clr *clr, uint64_t method_desc)
 void clr_name_frame(struct clr *clr, struct stack_frame *frame, struct process_state *state)
 {
     const struct stack_frame *names = names_of(clr, frame->method_desc);
-    frame->raw_name = interner_text(&state->names, interner_add_text(&state->names, names->raw_name));
+    frame->raw_name = state_keep(state, names->raw_name);
     frame->method = method_table_get(&state->methods, method_table_add(&state->methods, names->method));
     frame->runtime_frame_name = frame->runtime_frame_name ? frame->runtime_frame_name : "";
 }
@@ -88,25 +88,24 @@ static const char *name_helper_frame(struct dac *dac, uint64_t walk, struct proc
         dac_fetch_text(dac, &name);
     dac_release(dac, method);
     dac_release(dac, frame);
-    return interner_text(&state->names, interner_add_text(&state->names, buffer_text(&name)));
+    return state_keep(state, buffer_text(&name));
 }
 
-static bool read_frame(struct clr *clr, uint64_t walk, struct process_state *state, struct stack_frame *out)
+static bool read_frame(struct clr *clr, const struct stack_walk *walk, struct process_state *state,
+                       struct stack_frame *out)
 {
     struct dac *dac = clr->dac;
     struct sos_context context;
-    if (!DAC_CALL(dac, walk, WALK_CONTEXT, SOS_CONTEXT_CONTROL_AND_INTEGER, sizeof context, dac_out(dac, 1, 8),
-                  dac_out(dac, 0, sizeof context)))
+    if (!stack_walk_context(walk, &context))
         return false;
-    dac_fetch(dac, 0, &context, sizeof context);
     *out = (struct stack_frame){context.registers[SOS_CONTEXT_RSP], context.registers[SOS_CONTEXT_RIP]};
-    if (DAC_CALL(dac, walk, WALK_REQUEST, SOS_REQUEST_FRAME, 0, 0, 8, dac_out(dac, 0, 8)))
+    if (DAC_CALL(dac, walk->walk, WALK_REQUEST, SOS_REQUEST_FRAME, 0, 0, 8, dac_out(dac, 0, 8)))
         out->runtime_frame = dac_fetch_word(dac, 0);
 
     SCOPED(buffer) struct buffer name = {0};
     if (out->runtime_frame) {
         dac_put_name(dac, SOS_FRAME_NAME, clr_read_word(clr, out->runtime_frame), &name);
-        out->runtime_frame_name = interner_text(&state->names, interner_add_text(&state->names, buffer_text(&name)));
+        out->runtime_frame_name = state_keep(state, buffer_text(&name));
         dac_get_of(dac, SOS_METHOD_OF_FRAME, out->runtime_frame, &out->method_desc, sizeof out->method_desc);
     } else if (!(out->method_desc = map_get(&clr->known.code, out->instruction_pointer))) {
         dac_get_of(dac, SOS_METHOD_AT, out->instruction_pointer, &out->method_desc, sizeof out->method_desc);
@@ -114,34 +113,24 @@ static bool read_frame(struct clr *clr, uint64_t walk, struct process_state *sta
     }
     clr_name_frame(clr, out, state);
     if (!out->method_desc && text_starts_with(out->runtime_frame_name, "HelperMethodFrame"))
-        out->raw_name = name_helper_frame(dac, walk, state);
+        out->raw_name = name_helper_frame(dac, walk->walk, state);
     return true;
 }
 
 static void read_stack(struct clr *clr, struct process_thread *thread, struct process_state *state)
 {
     struct dac *dac = clr->dac;
-    if (!thread->os_id ||
-        !DAC_CALL(dac, dac_interface(dac, DAC_PROCESS), PROCESS_TASK_BY_OS_ID, thread->os_id, dac_out(dac, 0, 8)))
-        return;
-    uint64_t task = dac_fetch_word(dac, 0);
-    thread->is_throwing = thread->exception && DAC_CALL(dac, task, TASK_CURRENT_EXCEPTION, dac_out(dac, 0, 8));
-    uint64_t walk =
-        DAC_CALL(dac, task, TASK_CREATE_STACK_WALK, SOS_ALL_FRAMES, dac_out(dac, 0, 8)) ? dac_fetch_word(dac, 0) : 0;
+    SCOPED(stack_walk) struct stack_walk walk;
+    stack_walk_init(&walk, dac, thread->os_id);
+    thread->is_throwing = thread->exception && DAC_CALL(dac, walk.task, TASK_CURRENT_EXCEPTION, dac_out(dac, 0, 8));
     AUTO_ARRAY ARRAY(struct stack_frame) frames = {0};
-    for (struct stack_frame frame; frames.count < FRAME_LIMIT && read_frame(clr, walk, state, &frame);) {
+    for (struct stack_frame frame; frames.count < FRAME_LIMIT && read_frame(clr, &walk, state, &frame);) {
         *array_push(&frames) = frame;
-        if (!DAC_CALL(dac, walk, WALK_NEXT, 0))
+        if (!stack_walk_next(&walk))
             break;
     }
     thread->frames = arena_copy(&state->arena, frames.items, frames.count * sizeof *frames.items);
     thread->frame_count = frames.count;
-    dac_release(dac, walk);
-    dac_release(dac, task);
-    if (clr_get_over_crash(clr))
-        clr_notice(clr, "cut-stack",
-                   "the runtime's library crashed on the stack of thread %u, so its outer frames are missing",
-                   thread->os_id);
 }
 
 // The runtime's Thread has a handle to its System.Threading.Thread, at an offset that no interface tells. `*offset` is
@@ -193,8 +182,13 @@ static void describe_thread(struct clr *clr, const struct runtime_thread *own, s
     thread->is_finalizer = own->address == clr->known.thread_store.finalizer;
     thread->is_gc = own->address == clr->known.thread_store.gc;
     thread->exception = clr_read_exception(clr, clr_read_word(clr, data->last_thrown_handle), state);
-    if (thread->stack_pointer)
-        read_stack(clr, thread, state);
+    if (!thread->stack_pointer || !thread->os_id || dac_failure(clr->dac))
+        return;
+    read_stack(clr, thread, state);
+    if (clr_get_over_crash(clr))
+        clr_notice(clr, "cut-stack",
+                   "the runtime's library crashed on the stack of thread %u, so its outer frames are missing",
+                   thread->os_id);
 }
 
 // .NET Core 3.1 does not say which thread crashed. It is the one that throws, and waits for createdump to finish.

@@ -5,7 +5,7 @@
 #pragma once
 #include "inspect/internal.h"
 
-enum { OBJECT_MINIMUM = 24, OBJECT_DATA = 8, ARRAY_DATA = 16 };
+enum { OBJECT_MINIMUM = 24 };
 
 // What is known of all objects of one method table.
 struct shape {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/dump/stage.h"
+#include "target/dotnet.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 #define PIECE_BYTES ((size_t)(256 * KIB))
@@ -110,6 +111,11 @@ static struct error *explain(const struct core_dump *dump, struct error *err, st
     if (strstr(reason, "Only full dumps are supported by single file apps"))
         return error_hint(error_create(ERROR_UNSUPPORTED, "a single-file app can write only a Full dump"),
                           "use --type Full; or look inside it without a dump: clrlens report -p PID threads");
+    if (!*reason && dotnet_is_aot(&dump->runtime->process))
+        return error_hint(
+            error_create(ERROR_UNSUPPORTED, "an app that was compiled with Native AOT ships no createdump"),
+            "`clrlens gcdump collect` takes its heap, and `clrlens stack report` its threads; gdb's gcore "
+            "writes a core for a native debugger");
     if (dump_disk_measure(dump->stage.folder, "").free_bytes < (uint64_t)MIB || strstr(reason, strerror(ENOSPC)))
         return file_write_error(ENOSPC, dump->stage.is_output ? dump->options.path : dump->stage.path);
     err = error_create(ERROR_UNREACHABLE, "the runtime could not write %s%s%s", dump->stage.path, *reason ? ": " : "",

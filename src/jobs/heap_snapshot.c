@@ -34,8 +34,7 @@ static struct error *attempt(struct heap_snapshot *snapshot, uint32_t buffer_mb)
     snapshot->buffer_mb = buffer_mb;
     snapshot->deadline_ns = clock_monotonic_ns() + snapshot->options.timeout_ns;
     struct heap_capture_limits limits = {buffer_mb, snapshot->cost.most_objects};
-    return heap_capture_create(snapshot->loop, snapshot->runtime->channel, limits, on_captured, snapshot,
-                               &snapshot->capture);
+    return heap_capture_create(snapshot->loop, snapshot->runtime, limits, on_captured, snapshot, &snapshot->capture);
 }
 
 static struct heap_pauses add_pauses(struct heap_pauses a, struct heap_pauses b)

@@ -51,7 +51,8 @@ struct error *stacks_take(const struct target_spec *spec, const struct stacks_op
     SCOPED(stacks)
     struct stacks stacks = {
         .loop = loop,
-        .options = {options->measures_cpu ? MEASURE_NS : 0, options->sample_ns, spec->timeout_ns, names->code},
+        .options = {options->measures_cpu ? MEASURE_NS : 0, options->sample_ns, spec->timeout_ns, names->code,
+                    options->messenger},
         .census = {names},
     };
     struct target_listener listener = {&stacks, on_found, on_done, .messenger = options->messenger};

@@ -2,7 +2,7 @@
 #include "sos/command.h"
 #include "sos/fields.h"
 
-enum { INDENT = 2, DEEPEST_INDENT = 100, FIELDS_INDENT = 4, OBJECT_DATA = 8 };
+enum { INDENT = 2, DEEPEST_INDENT = 100, FIELDS_INDENT = 4 };
 
 struct dumpasync_args {
     struct sos_number address, method_table;
@@ -19,12 +19,14 @@ struct bunch {
 
 struct bunches {
     struct interner keys;
+    struct map counted; // addresses
     ARRAY(struct bunch) all;
 };
 
 static void bunches_deinit(struct bunches *bunches)
 {
     interner_deinit(&bunches->keys);
+    map_deinit(&bunches->counted);
     array_deinit(&bunches->all);
 }
 
@@ -131,10 +133,12 @@ static void add_shape(struct bunches *shapes, const struct async_chain *chain, u
     bunches_add(shapes, key.data, key.size, chain);
 }
 
+// A method that awaits several others is in the chain of each.
 static void add_methods(struct bunches *methods, const struct dumpasync_args *args, const struct async_chain *chain)
 {
     for (const struct async_step *step = chain->steps; step < chain->steps + chain->count; step++)
-        if ((is_method(step) || args->extras.plain_tasks) && matches(args, step))
+        if ((is_method(step) || args->extras.plain_tasks) && matches(args, step) &&
+            !(*map_at(&methods->counted, step->address))++)
             bunches_add(methods, &step->method_table, sizeof step->method_table, step);
 }
 

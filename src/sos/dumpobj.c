@@ -2,7 +2,7 @@
 #include "sos/command.h"
 #include "sos/fields.h"
 
-enum { OBJECT_DATA = 8, LONGEST_STRING = 1 << 20, MOST_RANK = 32, DETAIL_INDENT = 4 };
+enum { LONGEST_STRING = 1 << 20, MOST_RANK = 32, DETAIL_INDENT = 4 };
 
 static void print_heading(struct shell *shell, const struct clr_type *type, uint64_t size, int indent)
 {

@@ -1,6 +1,6 @@
 #include "sos/fields.h"
 
-enum { TYPE_WIDTH = 20, OBJECT_DATA = 8 };
+enum { TYPE_WIDTH = 20 };
 
 void fields_put_value(struct clr *clr, uint64_t address, enum clr_element element, struct buffer *out)
 {

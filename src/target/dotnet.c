@@ -2,10 +2,13 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <elf.h>
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "target/mappings.h"
+#include "target/root.h"
 
 static bool is_one_of(const char *word, const char *const *choices, size_t count)
 {
@@ -42,21 +45,32 @@ static void take_version(struct process *process, const char *library)
         process->runtime = xstrndup(folder + strlen(framework), strcspn(folder + strlen(framework), "/"));
 }
 
+// It is enough that the table of the sections' names has that one.
+bool dotnet_is_aot(const struct process *process)
+{
+    AUTO_CLOSE int fd = process_open(process, "exe", O_RDONLY);
+    Elf64_Ehdr header;
+    Elf64_Shdr table;
+    char names[4096];
+    return fd >= 0 && root_read_at(&fd, 0, &header, sizeof header) &&
+           root_read_at(&fd, header.e_shoff + header.e_shstrndx * sizeof table, &table, sizeof table) &&
+           table.sh_size <= sizeof names && root_read_at(&fd, table.sh_offset, names, table.sh_size) &&
+           memmem(names, table.sh_size, DOTNET_AOT_SECTION, sizeof DOTNET_AOT_SECTION);
+}
+
 bool dotnet_detect(struct process *process)
 {
     SCOPED(mappings) struct mappings mappings;
     if (!mappings_init(&mappings, process))
         return text_equal(text_basename(process->program), "dotnet") || has_runtime_thread(process);
 
-    bool single_file = false; // such an app holds the runtime itself, and only its JIT's memory shows it
     for (struct mapping mapping; mappings_next(&mappings, &mapping);) {
         if (mapping.executable && strstr(mapping.path, "/libcoreclr.so")) {
             take_version(process, mapping.path);
             return true;
         }
-        single_file |= text_starts_with(mapping.path, "/memfd:doublemapper");
     }
-    return single_file;
+    return has_runtime_thread(process) || dotnet_is_aot(process); // the runtime may be inside the program
 }
 
 bool dotnet_is_sdk_tool(const struct process *process)

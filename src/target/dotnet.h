@@ -5,6 +5,13 @@
 // Whether the process runs .NET. Sets `process->runtime` where a path gives the version away.
 bool dotnet_detect(struct process *process);
 
+// The section of a program in which the Native AOT compiler puts managed code.
+#define DOTNET_AOT_SECTION "__managedcode"
+#define DOTNET_AOT_HINT "publish it with -p:EventSourceSupport=true"
+
+// Whether its program was compiled with Native AOT.
+bool dotnet_is_aot(const struct process *process);
+
 // Whether it is the `dotnet` command, a compiler, MSBuild or a test runner, and so not the app that they serve.
 bool dotnet_is_sdk_tool(const struct process *process);
 

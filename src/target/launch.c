@@ -7,14 +7,18 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "target/keeper.h"
+
+#define FIRST_SEARCH_NS (40 * NS_PER_MS)
 
 struct launch {
     struct launch_listener listener;
     char *program;
     pid_t keeper, command;
     int control;
-    struct watch *reported;
+    struct watch *reported, *search;
+    int64_t began_ns;
     struct port *port;
 };
 
@@ -83,6 +87,23 @@ static void on_report(void *context)
     launch->listener.ended(launch->listener.context, err, report.exit_code);
 }
 
+static void search(void *context)
+{
+    struct launch *launch = context;
+    SCOPED(process_list) struct process_list processes;
+    process_list_init(&processes);
+    array_each (process, &processes)
+        if (launch_includes(launch, process) && !launch->listener.sees(launch->listener.context, process))
+            return;
+    int64_t age_ns = clock_monotonic_ns() - launch->began_ns;
+    watch_schedule(launch->search, MIN_OF(FIRST_SEARCH_NS + age_ns / 20, NS_PER_SECOND));
+}
+
+void launch_end_search(struct launch *launch)
+{
+    watch_enable(launch->search, false);
+}
+
 struct error *launch_create(struct loop *loop, const struct launch_options *options,
                             const struct launch_listener *listener, struct launch **out)
 {
@@ -94,7 +115,7 @@ struct error *launch_create(struct loop *loop, const struct launch_options *opti
         .listener = -1,
     };
     struct launch *launch = NEW(struct launch);
-    *launch = (struct launch){*listener, xstrdup(options->command[0]), .control = -1};
+    *launch = (struct launch){*listener, xstrdup(options->command[0]), .control = -1, .began_ns = clock_monotonic_ns()};
 
     struct error *err = open_port(&orders);
     if (err || (err = start_keeper(launch, &orders))) {
@@ -106,6 +127,8 @@ struct error *launch_create(struct loop *loop, const struct launch_options *opti
     }
     launch->port = port_create(loop, orders.listener, listener->wants, listener->context);
     launch->reported = watch_readable(loop, launch->control, on_report, launch);
+    launch->search = watch_timer(loop, search, launch);
+    watch_schedule(launch->search, FIRST_SEARCH_NS);
     *out = launch;
     return NULL;
 }
@@ -116,6 +139,7 @@ void launch_destroy(struct launch *launch)
         return;
     port_destroy(launch->port);
     watch_destroy(launch->reported);
+    watch_destroy(launch->search);
     file_close(&launch->control);
     if (launch->keeper > 0)
         waitpid(launch->keeper, NULL, WNOHANG);

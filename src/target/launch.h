@@ -11,6 +11,10 @@ struct launch_options {
 struct launch_listener {
     void *context;
     port_callback *wants;
+    // For the runtimes that never come to the port: shows each descendant that has several threads, again and again,
+    // and less often as time passes. May take `process` over and leave it zeroed. Returns whether the search is to go
+    // on.
+    bool (*sees)(void *context, struct process *process);
     // Comes once. Takes over `err`, which tells that the command could not be run.
     void (*ended)(void *context, struct error *err, int exit_code);
 };
@@ -23,6 +27,8 @@ struct error *launch_create(struct loop *loop, const struct launch_options *opti
 
 // Leaves whatever still runs to the keeper.
 void launch_destroy(struct launch *launch);
+
+void launch_end_search(struct launch *launch);
 
 // Whether `process` is the command, or descends from it.
 bool launch_includes(const struct launch *launch, const struct process *process);

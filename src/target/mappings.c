@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 bool mappings_init(struct mappings *mappings, const struct process *process)
 {
@@ -57,4 +58,10 @@ bool mappings_next(struct mappings *mappings, struct mapping *out)
         return false;
     *out = mapping_parse(mappings->line);
     return true;
+}
+
+char *mapping_plain_path(const char *path)
+{
+    static const char deleted[] = " (deleted)";
+    return xstrndup(path, strlen(path) - (text_ends_with(path, deleted) ? strlen(deleted) : 0));
 }

@@ -26,3 +26,6 @@ bool mappings_next(struct mappings *mappings, struct mapping *out);
 
 // Changes `line`, and borrows from it.
 struct mapping mapping_parse(char *line);
+
+// A mapping's path without the kernel's " (deleted)". The caller frees it.
+char *mapping_plain_path(const char *path);

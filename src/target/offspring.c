@@ -3,28 +3,19 @@
 #include <signal.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "target/dotnet.h"
 #include "target/sockets.h"
 
-#define FIRST_SEARCH_NS (40 * NS_PER_MS)
-
 struct offspring {
     struct offspring_listener listener;
-    int64_t timeout_ns, began_ns;
+    int64_t timeout_ns;
     struct launch *launch;
-    struct watch *search;
     struct process_list known; // those that may still run
 };
 
 static bool is_running(const struct process *process)
 {
     return process_stat(process, &(struct task_stat){0});
-}
-
-static bool is_stranger_or_tool(const struct offspring *offspring, const struct process *process)
-{
-    return !launch_includes(offspring->launch, process) || dotnet_is_sdk_tool(process);
 }
 
 // Takes over `process`.
@@ -48,8 +39,8 @@ static bool on_arrival(void *context, struct channel *channel, pid_t pid)
 {
     struct offspring *offspring = context;
     SCOPED(process) struct process process = {0};
-    return pid && process_init(&process, pid) && !is_stranger_or_tool(offspring, &process) &&
-           offer(offspring, &process, channel);
+    return pid && process_init(&process, pid) && launch_includes(offspring->launch, &process) &&
+           !dotnet_is_sdk_tool(&process) && offer(offspring, &process, channel);
 }
 
 static bool is_known(const struct offspring *offspring, const struct process *process)
@@ -60,20 +51,13 @@ static bool is_known(const struct offspring *offspring, const struct process *pr
     return false;
 }
 
-// .NET Core 3 knows no ports, so it has to be found once it runs. The longer the command takes, the less often we look.
-static void search_portless(void *context)
+static bool on_seen(void *context, struct process *process)
 {
     struct offspring *offspring = context;
-    SCOPED(process_list) struct process_list processes;
-    process_list_init(&processes);
-    array_each (process, &processes) {
-        SCOPED(endpoint) struct endpoint endpoint = ENDPOINT_NONE;
-        if (!is_known(offspring, process) && !is_stranger_or_tool(offspring, process) && dotnet_detect(process) &&
-            process->runtime && text_starts_with(process->runtime, "3.") && sockets_guess(process, &endpoint))
-            offer(offspring, process, NULL);
-    }
-    int64_t age_ns = clock_monotonic_ns() - offspring->began_ns;
-    watch_schedule(offspring->search, MIN_OF(FIRST_SEARCH_NS + age_ns / 20, NS_PER_SECOND));
+    SCOPED(endpoint) struct endpoint endpoint = ENDPOINT_NONE;
+    if (!is_known(offspring, process) && !dotnet_is_sdk_tool(process) && sockets_guess_portless(process, &endpoint))
+        offer(offspring, process, NULL);
+    return true;
 }
 
 static void on_ended(void *context, struct error *err, int exit_code)
@@ -86,11 +70,9 @@ struct error *offspring_create(struct loop *loop, const struct target_spec *spec
                                const struct offspring_listener *listener, struct offspring **out)
 {
     AUTO_FREE struct offspring *offspring = NEW(struct offspring);
-    *offspring = (struct offspring){*listener, spec->timeout_ns, clock_monotonic_ns()};
-    struct launch_listener launch_listener = {offspring, on_arrival, on_ended};
+    *offspring = (struct offspring){*listener, spec->timeout_ns};
+    struct launch_listener launch_listener = {offspring, on_arrival, on_seen, on_ended};
     TRY(launch_create(loop, &spec->launch, &launch_listener, &offspring->launch));
-    offspring->search = watch_timer(loop, search_portless, offspring);
-    watch_schedule(offspring->search, FIRST_SEARCH_NS);
     *out = STEAL(offspring);
     return NULL;
 }
@@ -99,7 +81,6 @@ void offspring_destroy(struct offspring *offspring)
 {
     if (!offspring)
         return;
-    watch_destroy(offspring->search);
     launch_destroy(offspring->launch);
     process_list_deinit(&offspring->known);
     free(offspring);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -26,6 +27,17 @@ const char *process_read(const struct process *process, const char *name, struct
 {
     AUTO_CLOSE int fd = process_open(process, name, O_RDONLY);
     return fd < 0 ? NULL : procfs_reread(fd, out);
+}
+
+char *process_link(const struct process *process, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/%s", process->pid, name);
+    SCOPED(identity) struct identity identity = {0};
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    if (size < 0 && identity_borrow(&identity, process->owner))
+        size = readlink(path, target, sizeof target);
+    return size < 0 ? NULL : xstrndup(target, (size_t)size);
 }
 
 static bool is_assembly(const char *path)

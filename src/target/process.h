@@ -30,6 +30,9 @@ int process_open(const struct process *process, const char *name, int flags);
 // As procfs_read.
 const char *process_read(const struct process *process, const char *name, struct buffer *out);
 
+// Where the link /proc/PID/`name` leads, or NULL. The caller frees it.
+char *process_link(const struct process *process, const char *name);
+
 // Its present state. False once it has ended, even if another has its pid.
 bool process_stat(const struct process *process, struct task_stat *out);
 

@@ -58,6 +58,12 @@ bool sockets_guess(const struct process *process, struct endpoint *out)
     return folder >= 0 && try_socket(folder, name, process->pid, out) == 0;
 }
 
+bool sockets_guess_portless(struct process *process, struct endpoint *out)
+{
+    return dotnet_detect(process) && process->runtime && text_starts_with(process->runtime, "3.") &&
+           sockets_guess(process, out);
+}
+
 // Of two reasons for failure, the one that says more about the process.
 static int more_telling(int a, int b)
 {
@@ -130,6 +136,10 @@ static struct error *explain(struct process *process, int errnum)
     AUTO_FREE char *tmpdir = process_getenv(process, "TMPDIR");
     if (tmpdir && strlen(tmpdir) + 1 >= LONGEST_SOCKET_PATH)
         return unreachable("its TMPDIR is too long to hold a diagnostics socket", "restart it with a shorter TMPDIR");
+    if (dotnet_is_aot(process))
+        return error_hint(
+            error_create(ERROR_UNREACHABLE, "it was compiled with Native AOT, and has no diagnostics socket"),
+            DOTNET_AOT_HINT ". If it was, its %s was read-only or has been cleaned", folder_or_default(tmpdir));
     return error_hint(error_create(ERROR_UNREACHABLE, "it has no diagnostics socket in %s", folder_or_default(tmpdir)),
                       "the folder was read-only or has been cleaned, or runtimeconfig.json turns diagnostics off; "
                       "mend that and restart the process");

@@ -9,6 +9,9 @@
 // Tries the usual name alone, which is cheap enough to ask of every process.
 bool sockets_guess(const struct process *process, struct endpoint *out);
 
+// The same, but only for .NET Core 3, which knows no diagnostic ports and so has to be found once it runs.
+bool sockets_guess_portless(struct process *process, struct endpoint *out);
+
 // Tries everything. An error says why there is no way in, as a clause about the process: "it is not a .NET process".
 struct error *sockets_find(struct process *process, struct endpoint *out);
 

@@ -27,6 +27,7 @@ struct target {
     struct port *port;
     char *port_path; // to remove
     struct launch *launch;
+    char *silent_app; // a launched program that was compiled with Native AOT, and has not come to the port
 };
 
 void runtime_resume(struct runtime *runtime, int64_t timeout_ns)
@@ -67,6 +68,8 @@ static void adopt(struct target *target, struct channel *channel, struct process
     target->runtime.process = *process;
     *process = (struct process){0};
     watch_destroy(STEAL(target->search));
+    if (target->launch)
+        launch_end_search(target->launch);
 
     SCOPED(buffer) struct buffer message = {0};
     ipc_process_info(&message);
@@ -116,31 +119,50 @@ static bool on_arrival(void *context, struct channel *channel, pid_t pid)
     return true;
 }
 
-// .NET Core 3 knows no ports, so it has to be found once it runs. The longer that takes, the less often we look.
-static void search_portless(void *context)
+static struct error *explain_silence(const struct target *target)
+{
+    return error_hint(
+        error_create(ERROR_UNREACHABLE, "%s was compiled with Native AOT, and has no diagnostics", target->silent_app),
+        DOTNET_AOT_HINT);
+}
+
+// Such a program may yet start one that has them, so it is given as long as a runtime is for an answer.
+static bool wait_for_silent(struct target *target, const struct process *process)
+{
+    if (!target->silent_app)
+        target->silent_app = xstrdup(process->name);
+    int64_t patience_ns = MAX_OF(target->spec.timeout_ns, STARTUP_NS);
+    if (!launch_is_command(target->launch, process) || process_age_ns(process) < patience_ns)
+        return true;
+    target->listener.failed(target->listener.context, explain_silence(target));
+    free(STEAL(target->silent_app));
+    return false;
+}
+
+static bool on_seen(void *context, struct process *process)
 {
     struct target *target = context;
-    SCOPED(process_list) struct process_list processes;
-    process_list_init(&processes);
-    array_each (process, &processes) {
-        struct endpoint endpoint;
-        if (is_the_app(target, process) && dotnet_detect(process) && process->runtime &&
-            text_starts_with(process->runtime, "3.") && sockets_guess(process, &endpoint)) {
-            messenger_say(&target->listener.messenger, MESSAGE_WARNING,
-                          ".NET Core %s cannot be made to wait at its start, so its first moments are missing",
-                          process->runtime);
-            target->own_channel = channel_create(target->loop, endpoint);
-            adopt(target, target->own_channel, process);
-            return;
-        }
-    }
-    watch_schedule(target->search, MIN_OF(RETRY_NS + (clock_monotonic_ns() - target->began_ns) / 20, NS_PER_SECOND));
+    struct endpoint endpoint;
+    if (!is_the_app(target, process))
+        return true;
+    if (dotnet_is_aot(process))
+        return wait_for_silent(target, process);
+    if (!sockets_guess_portless(process, &endpoint))
+        return true;
+    messenger_say(&target->listener.messenger, MESSAGE_WARNING,
+                  ".NET Core %s cannot be made to wait at its start, so its first moments are missing",
+                  process->runtime);
+    target->own_channel = channel_create(target->loop, endpoint);
+    adopt(target, target->own_channel, process);
+    return false;
 }
 
 static void on_command_ended(void *context, struct error *err, int exit_code)
 {
     struct target *target = context;
-    watch_destroy(STEAL(target->search));
+    launch_end_search(target->launch);
+    if (!err && target->silent_app && !target->runtime.channel)
+        err = explain_silence(target);
     if (err)
         target->listener.failed(target->listener.context, err);
     target->listener.command_ended(target->listener.context, exit_code);
@@ -148,11 +170,8 @@ static void on_command_ended(void *context, struct error *err, int exit_code)
 
 static struct error *start_command(struct target *target)
 {
-    struct launch_listener listener = {target, on_arrival, on_command_ended};
-    TRY(launch_create(target->loop, &target->spec.launch, &listener, &target->launch));
-    target->search = watch_timer(target->loop, search_portless, target);
-    watch_schedule(target->search, RETRY_NS);
-    return NULL;
+    struct launch_listener listener = {target, on_arrival, on_seen, on_command_ended};
+    return launch_create(target->loop, &target->spec.launch, &listener, &target->launch);
 }
 
 static struct error *connect_to_port(struct target *target, const char *path)
@@ -247,6 +266,7 @@ void target_destroy(struct target *target)
     if (target->port_path)
         unlink(target->port_path);
     free(target->port_path);
+    free(target->silent_app);
     process_deinit(&target->runtime.process);
     free(target);
 }

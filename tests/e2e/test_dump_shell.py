@@ -292,6 +292,16 @@ def test_threads_and_their_work_are_shown(dump):
     assert "/Fixture.dll\n" in dump("clrmodules")
 
 
+def test_a_method_that_awaits_several_counts_once(apps, clrlens):
+    app = apps.start("standstill", requests=3)
+    app.go()
+    clrlens.run("dump", "collect", "-p", app.pid, "--type", "Heap", "-o", "app.dmp")
+    env = {"DOTNET_ROOT": machine.host(apps.runtime).parent}
+    stats = clrlens.run("dump", "analyze", "app.dmp", "-c", "dumpasync --stats", env=env).stdout
+    assert re.search(r" 3 +\S+<GatherAsync>", stats)
+    assert re.search(r" 6 +\S+<FetchAsync>", stats)
+
+
 def test_a_crash_dump_opens_at_its_exception(apps, clrlens, work):
     settings = {"COMPlus_DbgEnableMiniDump": "1", "COMPlus_DbgMiniDumpName": work / "crash.dmp"}
     app = apps.start("wreck", env=settings)

@@ -26,6 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error *err = elf_symbols_create(&(struct elf_file){&bytes, read_bytes}, FUNCTION_LIMIT, &symbols);
     if (err)
         return 0;
+    elf_symbols_read_apart(symbols, &(struct elf_file){&bytes, read_bytes}, FUNCTION_LIMIT);
+    elf_find_section(&(struct elf_file){&bytes, read_bytes}, ".gnu_debuglink");
     size_t count = elf_symbols_count(symbols);
     SCOPED(buffer) struct buffer name = {0};
     for (uint32_t function = 1; function <= count; function++, name.size = 0)
@@ -34,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t offset = 0; offset < size; offset += 7)
         if (elf_symbols_cover(symbols, offset) && elf_symbols_find(symbols, offset) > count)
             abort();
+    elf_symbols_put_label(symbols, size, "_", &name);
     if (count > FUNCTION_LIMIT)
         abort();
     return 0;

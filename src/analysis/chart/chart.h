@@ -129,6 +129,7 @@ struct chart {
     const char *settings; // as in OWN_RECORDING_STARTED
     double seconds;       // of all traces, or else of the counters
     bool redact;
+    bool is_aot, lacks_symbols; // as in decode/recording.h
 
     struct clues evidence[EVIDENCE_KINDS];
     enum cpu_source cpu_source;

@@ -318,6 +318,8 @@ static void enter_process(struct intake *intake)
     struct chart *chart = intake->chart;
     const struct trace *trace = intake->trace;
     const struct recording *recording = &trace->recording;
+    chart->is_aot |= recording_is_aot(recording);
+    chart->lacks_symbols |= recording_lacks_symbols(recording);
     // One process's memory does not grow out of another's.
     for (int figure = 0; figure < FIGURES && chart->pid && chart->pid != trace->header.pid; figure++)
         chart->figures[figure].count = 0;

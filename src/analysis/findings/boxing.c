@@ -41,7 +41,10 @@ static void check(struct exam *exam, struct chart *chart)
     double share = share_of(blame.chosen, chart->evidence[EVIDENCE_ALLOCATIONS].total);
     double free_rate = chart_unhindered(chart, share * rate);
     if (share < COSTLY_SHARE || blame.chosen_count < LEAST_SAMPLES || free_rate < NOTABLE_RATE) {
-        exam_pass(exam, "boxes are %s of the allocated bytes", say_percent(share).text);
+        if (chart->is_aot && rate >= COSTLY_RATE)
+            exam_skip(exam, "Native AOT does not tell which of your types are structs");
+        else
+            exam_pass(exam, "boxes are %s of the allocated bytes", say_percent(share).text);
         return;
     }
 

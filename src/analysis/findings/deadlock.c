@@ -118,7 +118,8 @@ static struct finding *report(struct exam *exam, enum severity severity, const c
     finding_advise(finding, ADVICE);
     finding->command = exam->chart->dump_path
                            ? command_for_files(exam->chart, "report", exam->chart->dump_path, NULL, "locks")
-                           : command_for_process(exam->chart, "report", "locks");
+                       : exam->chart->is_aot ? command_for_process(exam->chart, "stack report", "--group")
+                                             : command_for_process(exam->chart, "report", "locks");
     return finding;
 }
 
@@ -141,7 +142,7 @@ static void report_stuck(struct exam *exam, struct chart *chart, const struct st
     if (wanted->name)
         finding_say(finding, "They want %s, which %s holds%s%s.", wanted->name, wanted->owner,
                     wanted->owner_site ? " in " : "", wanted->owner_site ? wanted->owner_site : "");
-    if (!chart->has_locks)
+    if (!chart->has_locks && !chart->is_aot)
         finding_advise(finding, "Before that, --deep names the locks and their owners.");
 }
 

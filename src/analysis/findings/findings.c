@@ -7,6 +7,11 @@ const char *const severity_names[] = {"info", "warning", "critical", NULL};
 #define ADDRESS(id, rule) &(rule),
 static const struct rule *const rules[RULES] = {ALL_RULES(ADDRESS)};
 
+// These know a fault by the names of methods, so where most stacks have none, their silence means nothing.
+#define RULES_BY_NAME                                                                                            \
+    (SYMPTOM(CPU_HOTSPOT) | SYMPTOM(COSTLY_PATTERN) | SYMPTOM(ASYNC_OVERHEAD) | SYMPTOM(THREADPOOL_STARVATION) | \
+     SYMPTOM(DEADLOCK) | SYMPTOM(WAITING))
+
 void findings_describe_rules(struct buffer *out)
 {
     for (int id = 0; id < RULES; id++)
@@ -133,8 +138,12 @@ struct report *findings_report(struct chart *chart)
     struct table *checks = report_add_table(report, "checks", "Checks", check_columns, COUNT_OF(check_columns));
     SCOPED(exam) struct exam exam = {chart};
     size_t checked = 0;
+    bool lacks_names = chart->lacks_symbols || share_without_names(chart, EVIDENCE_CPU) > 0.5;
     for (exam.rule = 0; exam.rule < RULES; exam.rule++) {
         rules[exam.rule]->check(&exam, chart);
+        bool is_proven = exam.rule == RULE_DEADLOCK && chart->has_locks;
+        if (lacks_names && RULES_BY_NAME >> exam.rule & 1 && !is_proven && text_equal(exam.result, "passed"))
+            exam_skip(&exam, "methods have no names");
         checked += exam.rule != RULE_RECORDING_QUALITY && !text_equal(exam.result, "not checked");
         TABLE_ADD(checks, value_text(rules[exam.rule]->id), value_text(exam.result), value_text(exam.detail));
     }

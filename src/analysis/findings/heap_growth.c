@@ -65,6 +65,7 @@ static bool check_snapshot(struct exam *exam, struct chart *chart)
                 say_bytes(largest->bytes).text, say_number(largest->count).text, largest->path);
     finding_advise(finding, "Take another snapshot later, and give the doctor both.");
     finding->command = chart->heap.last_path ? command_for_files(chart, "report", chart->heap.last_path, NULL, "leaks")
+                       : chart->is_aot       ? command_for_process(chart, "gcdump collect", "")
                                              : command_for_process(chart, "report", "leaks");
     return true;
 }

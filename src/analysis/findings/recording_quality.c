@@ -35,15 +35,18 @@ static void check_losses(struct exam *exam, const struct trace_quality *trace)
 
 static void check_names(struct exam *exam, struct chart *chart)
 {
-    const bool *unnamed = chart_mark(chart, REACH_ANYWHERE, NAMES("[unnamed]"));
-    const bool *named = chart_mark(chart, REACH_LEAF, NAMES(""));
     enum evidence kind = chart_has(chart, EVIDENCE_CPU) ? EVIDENCE_CPU : EVIDENCE_ALLOCATIONS;
-    double share = share_of(chart_blame(chart, kind, (struct sieve){unnamed, .without = named}).chosen,
-                            chart->evidence[kind].total);
-    if (share < UNNAMED_SHARE)
+    double share = share_without_names(chart, kind);
+    if (share < UNNAMED_SHARE && !chart->lacks_symbols)
         return;
-    struct finding *finding =
-        report(exam, SEVERITY_WARNING, "Methods have no names", "--rundown", chart->evidence[kind].path);
+    struct finding *finding = report(exam, SEVERITY_WARNING, "Methods have no names",
+                                     chart->lacks_symbols ? "StripSymbols" : "--rundown", chart->evidence[kind].path);
+    if (chart->lacks_symbols) {
+        finding_say(finding,
+                    "The app was compiled with Native AOT and its symbols are missing, so no culprit can be told.");
+        finding_advise(finding, "Copy its .dbg file from the publish folder to beside the program, and look again.");
+        return;
+    }
     finding_say(finding, "%s of the samples have only unnamed frames, so no culprit can be told.",
                 say_percent(share).text);
     finding_advise(finding, "The list of methods (the rundown) is missing: it was turned off, or the file ends before "

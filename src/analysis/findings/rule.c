@@ -192,3 +192,11 @@ struct formatted say_ms(double ms)
 {
     return format_duration(whole(ms * 1e6));
 }
+
+double share_without_names(struct chart *chart, enum evidence kind)
+{
+    const bool *unnamed = chart_mark(chart, REACH_ANYWHERE, NAMES("[unnamed]"));
+    const bool *named = chart_mark(chart, REACH_LEAF, NAMES(""));
+    return share_of(chart_blame(chart, kind, (struct sieve){unnamed, .without = named}).chosen,
+                    chart->evidence[kind].total);
+}

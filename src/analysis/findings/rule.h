@@ -73,6 +73,9 @@ struct rule {
 #define DECLARE_RULE(id, name) extern const struct rule name;
 ALL_RULES(DECLARE_RULE)
 
+// Of the evidence's weight: the share whose stacks have only unnamed frames.
+double share_without_names(struct chart *chart, enum evidence kind);
+
 // Each takes a phrase: what was measured, or what is missing.
 void exam_pass(struct exam *exam, const char *format, ...) PRINTF(2, 3);
 void exam_skip(struct exam *exam, const char *format, ...) PRINTF(2, 3);

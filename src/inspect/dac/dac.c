@@ -67,8 +67,11 @@ static bool receive(struct dac *dac, int64_t deadline_ns)
     int64_t now_ns = clock_monotonic_ns();
     deadline_ns = MIN_OF(deadline_ns, now_ns + SILENCE_NS);
     int ready = 0;
-    for (; ready <= 0 && now_ns<deadline_ns; now_ns = ready> 0 ? now_ns : clock_monotonic_ns())
+    while (ready <= 0 && now_ns < deadline_ns) {
         ready = poll(&(struct pollfd){dac->helper.socket, POLLIN}, 1, (int)((deadline_ns - now_ns) / NS_PER_MS) + 1);
+        if (ready <= 0)
+            now_ns = clock_monotonic_ns();
+    }
     char byte;
     if (ready > 0 && recv(dac->helper.socket, &byte, 1, MSG_DONTWAIT) == 1)
         return true;

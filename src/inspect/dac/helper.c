@@ -14,6 +14,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "inspect/dac/confine.h"
+#include "target/root.h"
+
+#define LOADER_LIMIT ((size_t)(16 * MIB))
 
 __asm__(".section .rodata\n"
         "helper_image: .incbin \"" HELPER_IMAGE "\"\n"
@@ -51,14 +54,6 @@ static struct error *add_memory_file(struct descriptors *descriptors, const void
     return errnum ? error_errno(ERROR_UNREACHABLE, errnum, "cannot make a file in memory") : NULL;
 }
 
-static bool read_loader(int root, const char *path, struct buffer *out)
-{
-    AUTO_CLOSE int fd = root_open_file(root, path);
-    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
-    out->size = 0;
-    return fd >= 0 && !file_read_whole(link, 16 * MIB, out);
-}
-
 // A loader goes with the libraries of its own system: the image's if it has one, and otherwise this machine's.
 static struct error *add_system(struct descriptors *descriptors, const struct install *install, struct buffer *search)
 {
@@ -66,14 +61,14 @@ static struct error *add_system(struct descriptors *descriptors, const struct in
         "/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"};
     const char *path = install->is_musl ? "/lib/ld-musl-x86_64.so.1" : "/lib64/ld-linux-x86-64.so.2";
     SCOPED(buffer) struct buffer loader = {0};
-    bool is_images = install->root >= 0 && read_loader(install->root, path, &loader);
-    if (!is_images && !read_loader(-1, path, &loader))
+    bool is_images = install->root >= 0 && root_read_file(install->root, path, LOADER_LIMIT, &loader);
+    if (!is_images && !root_read_file(-1, path, LOADER_LIMIT, &loader))
         return error_hint(error_create(ERROR_INPUT, "the runtime's library is for %s, and this machine has no %s",
                                        install->is_musl ? "musl" : "glibc", path),
                           "unpack the app's whole image, and name that folder with --sysroot");
     TRY(add_memory_file(descriptors, loader.data, loader.size, 0));
     for (size_t i = install->is_musl ? 4 : 0; is_images && i < COUNT_OF(folders); i++) {
-        int folder = root_open_folder(install->root, folders[i]);
+        int folder = root_open(install->root, folders[i], O_PATH | O_DIRECTORY);
         if (folder < 0)
             continue;
         buffer_printf(search, "%s/proc/self/fd/%zu",

@@ -15,5 +15,5 @@ struct helper {
 struct error *helper_init(struct helper *helper, const struct install *install, uint64_t runtime_base);
 void helper_deinit(struct helper *helper);
 
-// Ends it if it has not ended, and says how it did: "crashed with SIGSEGV". The caller frees that.
+// Ends it if it has not ended, and says how it did: "ended with code 1". The caller frees that.
 char *helper_stop(struct helper *helper);

@@ -5,23 +5,9 @@
 // a dump has it. A build id or a version only tells that a file fits.
 #pragma once
 #include "base/buffer.h"
-#include "inspect/space.h"
+#include "inspect/dac/identity.h"
 
 #define DAC_FILE "libmscordaccore.so"
-
-// The runtime in a process.
-struct runtime_identity {
-    uint64_t base;
-    char *path, *folder; // of libcoreclr.so, or of the single-file app that has the runtime inside
-    char *version;       // or ""
-    struct build_id build_id;
-    struct build_id dac_build_id; // known only of a single-file app
-    bool is_musl;
-};
-
-// Fails if the process has no runtime. Call runtime_identity_deinit either way.
-struct error *runtime_identity_init(struct runtime_identity *identity, struct space *space);
-void runtime_identity_deinit(struct runtime_identity *identity);
 
 struct install_search {
     const char *named;     // the library or its folder, or NULL

@@ -39,6 +39,11 @@ def built(folder, runtime=NEWEST):
     return _path_from("build-app", folder, runtime)
 
 
+def published(folder, kind):
+    """The program of a C# project, shipped in one of the ways that scripts/publish-app knows."""
+    return _path_from("publish-app", folder, kind)
+
+
 def host(runtime=NEWEST):
     """A runtime's `dotnet`."""
     return installed(f"runtime-{runtime}")

@@ -115,8 +115,11 @@ static struct error *reserve(struct clr *clr, size_t size, bool force)
 {
     live_space_reserve(clr->space, 0);
     uint64_t available = free_memory(), needed = 3 * (uint64_t)size;
-    if ((force || needed <= available) && live_space_reserve(clr->space, size + size / 8 + 8 * MIB))
+    if (force || needed <= available) {
+        if (!live_space_reserve(clr->space, size + size / 8 + 8 * MIB))
+            memory_exhausted();
         return NULL;
+    }
     return error_hint(
         error_create(
             ERROR_UNREACHABLE, "a copy of its heap of %s and the analysis may take %s, and %s of memory are free",

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from support import fleet
 from support.caps import MIB, cap, caps
 from support.fleet import Node
 from support.hub import Hub, speedscope
@@ -132,3 +133,29 @@ def test_an_agent_has_200_schedules_of_a_second_to_an_hour(sandbox):
     assert set(refused) == {"s1", "s2", "s203"}
     assert "a second to an hour" in refused["s1"] and "a second to an hour" in refused["s2"]
     assert "200 others" in refused["s203"]
+
+
+@pytest.mark.long
+def test_1000_recordings_wait(sandbox):
+    node, usual = Node(sandbox), {"target": {"labels": {"service": "Fixture"}}, "profile": "gc-collect"}
+    for _ in range(6):
+        node.app()
+    schedules = [usual | {"id": n, "name": f"s{n}", "every_seconds": 5, "duration_seconds": 5} for n in range(1, 201)]
+    with ScriptedHub(schedules=schedules) as hub:
+        agent = node.running_agent("--hub", hub.url, token="t", wrapper=caps(cpu_s=30))
+        agent.wait_until(
+            lambda: any("1000 recordings wait" in words for words in list(hub.errors.values())), "a refusal"
+        )
+
+
+@pytest.mark.long
+def test_a_recording_is_ended_at_256_mib_and_kept(sandbox):
+    hub, node = fleet.Hub(sandbox), Node(sandbox)
+    app = node.app("excess", count=1_000_000, length=30_000)
+    agent = node.running_agent("--hub", hub.url, token=hub.new_agent("a"), wrapper=caps(memory_mb=128, cpu_s=120))
+    hub.run("schedule", "new", "storm", app.inner_pid, "dotnet", "1h", 600, "--profile", "exceptions")
+    agent.wait_for(": recording ")
+    app.send("go")
+    agent.wait_for("ended early, at 256 MiB", timeout=150)
+    hub.await_error("storm", "ended early, at 256 MiB")
+    wait_until(lambda: node.spooled() or hub.profiles(), "the recording")

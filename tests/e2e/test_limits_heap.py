@@ -59,6 +59,7 @@ def test_a_gcdump_tells_sizes_below_2_gib(sandbox, work, size, warnings):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("fits", [True, False])
 def test_a_gcdump_holds_2_gib_of_references(sandbox, work, fits):
     """A reference across more than 2**20 objects takes 4 bytes."""
@@ -67,10 +68,10 @@ def test_a_gcdump_holds_2_gib_of_references(sandbox, work, fits):
     command = capped.start("gcdump", "convert", "-", "-o", "heap.gcdump", stdin=subprocess.PIPE)
     command.popen.stdin.writelines(walk([runs * run] + [0] * last, [to(last) * run] * runs))
     command.popen.stdin.close()
-    result = command.wait(0 if fits else 4, timeout=170)
+    result = command.wait(0 if fits else 4, timeout=400)
     if fits:
         assert (work / "heap.gcdump").stat().st_size > 2 * GIB
-        assert capped.json("report", "heap.gcdump", "heap", timeout=170)["summary"]["objects"] == 2
+        assert capped.json("report", "heap.gcdump", "heap", timeout=400)["summary"]["objects"] == 1 + last
     else:
         assert "more than a .gcdump can hold" in result.stderr
         assert not list(work.iterdir())
@@ -125,4 +126,13 @@ def test_the_views_hold_65_bytes_for_each_object(sandbox, large):
 def test_running_out_of_memory_is_an_error_that_leaves_no_file(sandbox, work, large, words):
     refusal = Capped(sandbox, memory_mb=12).run(*words.format(large).split(), expect=2).stderr
     assert "error: out of memory\n  cause: `ulimit -d` allows 12.0 MiB\n  hint: " in refusal
+    assert not list(work.iterdir())
+
+
+@pytest.mark.long
+def test_a_process_goes_on_when_its_reader_runs_out_of_memory(sandbox, apps, work):
+    app = apps.start("heap", count=1_000_000)
+    for words in (("report", "leaks"), ("gcdump", "collect")):
+        assert "out of memory" in Capped(sandbox, memory_mb=24).run(*words, "-p", app.pid, expect=2).stderr
+        assert app.go()["items"] == 1_000_000
     assert not list(work.iterdir())

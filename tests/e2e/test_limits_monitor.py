@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import resource
 import socket
 from urllib.parse import urlsplit
@@ -9,8 +10,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.caps import KIB, MIB, Capped, cap
+from support.fleet import free_port
 from support.monitor import Monitor, fetch, private_settings
 from support.process import TIMEOUT, wait_until
+from support.stand_ins import Server
 
 NDJSON = "application/x-ndjson"
 
@@ -159,3 +162,49 @@ def test_exceptions_keeps_10000_of_2000_characters(sandbox):
 
     records = wait_until(whole, "the last exceptions", pause=1)
     assert (len(records), {record["message"] for record in records}) == (10_000, {"m" * 2000})
+
+
+def azure(url, **more):
+    settings = {"AccountUri": f"{url}/account", "ContainerName": "box", "SharedAccessSignature": "sig=s"}
+    return {"AzureBlobStorage": {"azure": settings | more}}
+
+
+@pytest.mark.long
+@pytest.mark.timeout(600)
+def test_the_spool_holds_1000_artifacts(sandbox):
+    spool = sandbox.root / "spool"
+    egress = azure(f"http://127.0.0.1:{free_port()}") | {"Spool": {"DirectoryPath": str(spool)}}
+    monitor = Monitor(sandbox, {"Egress": egress, "InProcessFeatures": {"Exceptions": {"Enabled": True}}})
+    cap(monitor.pid, cpu_s=120)
+    app = monitor.start_app("idle")
+    for count in range(1, 1002):
+        assert "dropped" not in monitor.log[-2000:]
+        monitor.get("/exceptions", app, egressProvider="azure", expect=202)
+        wait_until(lambda count=count: len(list(spool.glob("*.json"))) >= min(count, 1000), "the artifact")
+    monitor.wait_until(lambda: "dropped" in monitor.log, "the oldest to go")
+    assert len(list(spool.glob("*.data"))) == 1000
+
+
+class Store(Server):
+    def __init__(self):
+        self.metadata = {}
+        super().__init__()
+
+    def answer(self, request, _):
+        self.metadata |= {name[10:]: value for name, value in request.headers.items() if name.startswith("x-ms-meta-")}
+        return 201, "text/plain", b""
+
+
+@pytest.mark.long
+def test_an_object_has_2000_bytes_of_metadata(sandbox):
+    values = {"first": "a" * 1200, "second": "b" * 1200, "third": "grüße"}
+    with Store() as store:
+        monitor = Monitor(sandbox, {"Egress": azure(store.url, Metadata={name: name for name in values})})
+        cap(monitor.pid)
+        app = monitor.start_app("idle", env=values)
+        monitor.operation(
+            monitor.get("/stacks", app, egressProvider="azure", expect=202).headers["Location"], "Succeeded"
+        )
+    assert sum(len(name + value) for name, value in store.metadata.items()) <= 2000
+    assert (store.metadata["first"], "second" in store.metadata) == (values["first"], False)
+    assert re.fullmatch("gr_+e", store.metadata["third"])

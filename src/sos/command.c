@@ -97,7 +97,7 @@ struct error *sos_split(char *line, struct sos_words *out)
 }
 
 // A debugger on Windows puts ` into the middle of an address.
-bool sos_parse_number(const char *text, enum sos_kind kind, uint64_t *out)
+static bool parse_number(const char *text, enum sos_kind kind, uint64_t *out)
 {
     char digits[40], *end = digits;
     for (const char *at = text; *at; at++) {
@@ -118,7 +118,7 @@ static struct error *set(const struct sos_option *option, const char *as_typed, 
     uint64_t number;
     if (option->kind == SOS_TEXT)
         *(const char **)field = value;
-    else if (sos_parse_number(value, option->kind, &number))
+    else if (parse_number(value, option->kind, &number))
         *(struct sos_number *)field = (struct sos_number){number, true};
     else
         return error_create(ERROR_INPUT, "%s needs %s, and not '%s'", as_typed,

@@ -52,8 +52,6 @@ struct error *sos_split(char *line, struct sos_words *out);
 // Text in `args` points into `words`.
 struct error *sos_parse(const struct sos_command *command, char *const *words, size_t count, void *args);
 
-bool sos_parse_number(const char *text, enum sos_kind kind, uint64_t *out);
-
 extern const struct sos_command sos_clrmodules, sos_clrstack, sos_clrthreads, sos_dumparray, sos_dumpasync,
     sos_dumpheap, sos_dumpobj, sos_dumpstackobjects, sos_dumpvc, sos_eeheap, sos_exit, sos_finalizequeue, sos_gchandles,
     sos_gcroot, sos_help, sos_modules, sos_objsize, sos_parallelstacks, sos_printexception, sos_syncblk, sos_threadpool,

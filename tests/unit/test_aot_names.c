@@ -13,7 +13,7 @@ static const char *const methods[][2] = {
     {"Orders_Api_Orders_Api_Cart__Add", "Orders.Api!Orders.Api.Cart Add"},
     {"Orders_Api_Program___Main__", "Orders.Api!Program <Main>$"},
     {"Orders_Api_Program___c____Main___b__0_1", "Orders.Api!Program+<>c <<Main>$>b__0_1"},
-    {"Orders_Api_Program___c_____Main___b__0_1_d__MoveNext", "Orders.Api!Program+<>c+<<<Main>$>b__0_1>d MoveNext"},
+    {"Orders_Api_Program___c____Main___b__0_1_d__MoveNext", "Orders.Api!Program+<>c+<<<Main>$>b__0_1>d MoveNext"},
     {"Orders_Api_Shop_Cart__PlaceAsync_d__4__MoveNext", "Orders.Api!Shop.Cart+<PlaceAsync>d__4 MoveNext"},
     {"Orders_Api_Shop_Cart___cctor", "Orders.Api!Shop.Cart .cctor"},
     {"Npgsql_Npgsql_NpgsqlCommand__get_Timeout", "Npgsql!Npgsql.NpgsqlCommand get_Timeout"},

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/man_page.h"
+#include "monitor/config.h"
 
 enum manual_format { MANUAL_MARKDOWN, MANUAL_MAN, MANUAL_NAMES };
 
@@ -82,6 +83,10 @@ static struct error *run(void *arguments, struct invocation *call)
         buffer_puts(&out->buffer, "# Commands\n\n`clrlens manual` writes this page, from the tables that parse the "
                                   "command line.\n");
     command_walk(&clrlens_command, "clrlens", args->format == MANUAL_NAMES ? put_names : put_section, &out->buffer);
+    if (args->format == MANUAL_NAMES) {
+        settings_put_names(config_settings, "setting ", &out->buffer);
+        rule_types_put_names(&out->buffer);
+    }
     return output_commit(out);
 }
 

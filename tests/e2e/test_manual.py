@@ -33,7 +33,8 @@ def test_nothing_that_was_released_has_gone(today):
     released, present = (
         set((top / "tests/data/surface.txt").read_text().splitlines()) for top in (machine.ROOT, today)
     )
-    assert {line.split()[0] for line in released} >= {"clrlens", "json", "route", "reads", "stored"}
+    kinds = {"clrlens", "json", "route", "reads", "stored", "exit", "warning", "setting", "shell", "monitor", "hub"}
+    assert {line.split()[0] for line in released} >= kinds
     assert sorted(released - present) == []
 
 

@@ -293,3 +293,20 @@ void rule_plans_deinit(struct rule_plans *plans)
     }
     array_deinit(plans);
 }
+
+static void put_type(const char *part, const char *name, const struct setting_spec *settings, struct buffer *out)
+{
+    buffer_printf(out, "%s %s\n", part, name);
+    AUTO_FREE char *prefix = xasprintf("%s %s ", part, name);
+    settings_put_names(settings, prefix, out);
+}
+
+void rule_types_put_names(struct buffer *out)
+{
+    for (size_t i = 0; i < COUNT_OF(trigger_types); i++)
+        put_type("trigger", trigger_types[i].name, trigger_types[i].settings, out);
+    for (size_t i = 0; i < ORDER_KIND_COUNT; i++)
+        put_type("action", order_types[i].action, order_types[i].settings, out);
+    for (size_t i = 0; i < COUNT_OF(other_actions); i++)
+        put_type("action", other_actions[i].name, other_actions[i].settings, out);
+}

@@ -59,3 +59,6 @@ void rule_plans_deinit(struct rule_plans *plans);
 
 // "404" or "500-599". False if it is neither.
 bool status_range_parse(const char *text, unsigned *out_low, unsigned *out_high);
+
+// As settings_put_names, for each type of trigger and of action.
+void rule_types_put_names(struct buffer *out);

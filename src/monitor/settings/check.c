@@ -143,3 +143,17 @@ struct error *settings_check(struct setting *section, const struct setting_spec 
             error_keep_first(&first, setting_error(section, "%s is missing", spec->name));
     return first;
 }
+
+void settings_put_names(const struct setting_spec *members, const char *prefix, struct buffer *out)
+{
+    for (const struct setting_spec *spec = members; spec && spec->name; spec++) {
+        if (spec->kind == SETTING_REFUSED)
+            continue;
+        AUTO_FREE char *path = xasprintf("%s%s%s", prefix, spec->name, spec->flags & SETTING_MANY ? ":*" : "");
+        buffer_printf(out, "%s\n", path);
+        for (const char *const *choice = spec->choices; choice && *choice; choice++)
+            buffer_printf(out, "%s=%s\n", path, *choice);
+        AUTO_FREE char *below = xasprintf("%s:", path);
+        settings_put_names(spec->members, below, out);
+    }
+}

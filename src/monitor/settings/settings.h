@@ -108,3 +108,6 @@ struct setting_spec {
 // key that it does not know.
 struct error *settings_check(struct setting *section, const struct setting_spec *members,
                              const struct messenger *messenger);
+
+// A line for each of `members` that is accepted, at any depth, and for each of its choices: "PREFIXMetrics:Enabled".
+void settings_put_names(const struct setting_spec *members, const char *prefix, struct buffer *out);

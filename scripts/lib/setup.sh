@@ -178,6 +178,13 @@ unpack_prometheus() (
     done
 )
 
+# A folder for LOCPATH. .NET takes its cultures from ICU.
+compile_german() {
+    apt_install locales libicu-dev
+    mkdir "$1"
+    quietly localedef -i de_DE -f UTF-8 "$1/de_DE.UTF-8"
+}
+
 # setup NAME: makes sure of one thing, and prints its path if it has one. Versions are pinned here.
 setup() {
     case $1 in
@@ -236,6 +243,12 @@ setup() {
         echo "$cache/$folder"
         ;;
     aot) apt_install clang binutils zlib1g-dev ;;
+    german)
+        cached german compile_german
+        echo "$cache/german"
+        ;;
+    curl) have curl || apt_install curl ;;
+    man) have man || apt_install man-db ;;
     shells) apt_install zsh fish groff-base ;;
     actionlint)
         cached actionlint-1 from_conda actionlint=1

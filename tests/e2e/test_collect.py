@@ -4,11 +4,13 @@ import gzip
 import re
 import signal
 import stat
+import time
 import zipfile
 
 import pytest
 
 from support import machine
+from support.compare import warnings_of
 from support.process import wait_until
 from support.recording import (
     FLOOD,
@@ -158,11 +160,25 @@ def test_reported_loss_equals_the_gaps(clrlens, apps, oracle, work):
     assert 0 < missing <= lost <= missing + 2
     assert f"{lost:,} events were lost" in said
 
+    views = re.search(r"the views are: (.*)", clrlens.run("report", TRACE, "nothing", expect=3).stderr)[1].split(", ")
+    of_traces = set(views) - {"stacks", "heap", "objects", "roots", "leaks", "locks", "async"}
+    assert {"info", "cpu", "gc"} < of_traces
+    commands = [["report", TRACE, view, "--top", 1] for view in of_traces]
+    commands += [["report", TRACE], ["report", TRACE, "stacks", "--event", "Numbered"], ["doctor", TRACE]]
+    for command in [*commands, ["query", TRACE], ["diff", TRACE, TRACE, "info"]]:
+        assert f"{lost:,}" in warnings_of(clrlens.json(*command, expect=None))["lost-events"], command
+    for form in ("text", "csv", "markdown", "html", "folded"):
+        result = clrlens.run("report", TRACE, "stacks", "--event", "Numbered", "--format", form, "-o", "-")
+        assert f"{lost:,} events" in result.stdout + result.stderr, form
+
 
 @pytest.mark.smoke
-def test_names_survive_the_death_of_the_target(clrlens, apps, oracle, microsoft, work):
+@pytest.mark.parametrize("seconds", [0, pytest.param(5, marks=pytest.mark.long)], ids=["at-once", "later"])
+def test_names_survive_the_death_of_the_target(clrlens, apps, oracle, microsoft, work, seconds):
     app = apps.start("hot", sleepers=1)
+    time.sleep(seconds)  # all that is hot has then been compiled before the recording
     recorder = collect(clrlens, "-p", app.pid)
+    time.sleep(seconds)
     wait_for_samples(clrlens, work / TRACE, 500)
     app.signal(signal.SIGKILL)
     assert "ended abruptly" in recorder.wait(expect=2).stderr
@@ -214,11 +230,20 @@ def test_precompiled_code_that_first_runs_later_is_named_after_a_crash(clrlens, 
     assert {row["module"] for row in methods if row["short_name"].startswith("JsonSerializer.")} == {"System.Text.Json"}
 
 
+def test_precompiled_generic_and_dynamic_methods_have_names(clrlens, apps):
+    planted, _ = record(clrlens, apps.start("names", ms=60), "--profile", "wall")
+    report = clrlens.json("report", TRACE, "wall")
+    names = {row["short_name"] for row in report["tables"]["methods"]}
+    assert {planted["ready_to_run"], planted["generic_method"]} <= names
+    assert any(name.endswith(tuple(planted["dynamic_callees"])) for name in names)
+    assert report["summary"]["unnamed_frames_percent"] < 1
+
+
 def test_without_rundown(clrlens, apps, oracle):
     nameless = ["trace", "collect", "-p", apps.start("hot").pid, "--rundown:false", "--duration", "600ms"]
     clrlens.run(*nameless)
     assert "Hot.Crunch" not in sampled_methods(oracle, TRACE)
-    assert "--rundown false" in clrlens.run("report", TRACE, "cpu").stdout
+    assert re.search(r"\d% of .* no name.*--rundown false", clrlens.run("report", TRACE, "cpu").stdout, re.S)
     clrlens.run(*nameless, "--profile", "wall")
     providers = {row["provider"] for row in oracle.info(TRACE)["counts"]}
     assert SAMPLER in providers and f"{RUNTIME}Rundown" not in providers

@@ -29,6 +29,8 @@ def test_its_own_tmpdir(clrlens, apps, sandbox, oracle, length):
     assert listed(clrlens)[app.pid]["reachable"]
     record(clrlens, "-p", app.pid)
     assert "Hot.Crunch" in sampled_methods(oracle, TRACE)
+    clrlens.run("dump", "collect", "-p", app.pid, "--type", "Mini", "-o", "app.dmp")
+    assert "Hot.ProcessOrder" in clrlens.run("report", "app.dmp", "threads").stdout
 
 
 @pytest.mark.smoke

@@ -194,5 +194,7 @@ def test_a_bad_argument_names_the_next_step(trace, clrlens, args, message):
 
 def test_a_full_disk_and_a_closed_pipe_have_their_own_messages(trace, clrlens):
     assert "disk is full" in clrlens.shell("clrlens report trace.nettrace > /dev/full", expect=2).stderr
+    conversion = "dotnet-trace convert trace.nettrace --format speedscope -o - > /dev/full"
+    assert "disk is full" in clrlens.shell(conversion, expect=2).stderr
     closed = clrlens.shell("clrlens report trace.nettrace events --format json | head -c 1", expect=2)
     assert "pipe was closed" in closed.stderr

@@ -3,9 +3,11 @@
 import csv
 import json
 import signal
+import subprocess
 
 import pytest
 
+from support import machine
 from support.process import wait_until
 from support.terminal import Terminal
 
@@ -24,8 +26,8 @@ def values(file, name):
     return [float(row[4]) for row in rows_of(file) if row[2] == name]
 
 
-def collect(clrlens, app, *options):
-    collector = clrlens.start("counters", "collect", "-p", app.pid, *options)
+def collect(clrlens, app, *options, **more):
+    collector = clrlens.start("counters", "collect", "-p", app.pid, *options, stdin=subprocess.DEVNULL, **more)
     collector.wait_for("Collecting")
     return collector
 
@@ -78,6 +80,36 @@ def test_planted_values_come_out_exactly_in_any_culture(clrlens, apps, work, run
     assert "'=1+1" in {row[2] for row in rows_of(file)}
     names = {row["name"] for row in clrlens.json("report", file, "counters")["tables"]["counters"]}
     assert {"=1+1", f"fixture.tagged[=who={planted['tag']}]"} <= names
+
+
+@pytest.mark.long
+@pytest.mark.runtimes("10")
+def test_both_sides_in_a_german_locale(clrlens, apps, sandbox, work):
+    german = {"LOCPATH": machine.installed("german"), "LC_ALL": "de_DE.UTF-8"}
+    assert sandbox.run("locale", "decimal_point", env=german).stdout == ",\n"
+    app = apps.start("counters", env=german | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "0"})
+    file = work / "counter.csv"
+    collector = collect(clrlens, app, "--counters", BOTH, env=german)
+    collector.wait_until(lambda: file.exists() and "fixture.level" in file.read_text())
+    planted = app.go()
+    finish(collector, file, "Percentile=99", "Level")
+
+    assert planted["written"] == "42,5"
+    assert set(values(file, "Level (m)")) == set(values(file, "fixture.level (m)")) == {42.5}
+    assert set(values(file, f"fixture.tagged[=who={planted['tag']}]")) == {7}
+    latencies = {row[2].partition("[")[2]: float(row[4]) for row in rows_of(file) if "latency" in row[2]}
+    assert latencies == pytest.approx({f"Percentile={each}]": 10 * each for each in (50, 95, 99)}, 0.01)
+
+
+def test_monitor_into_a_pipe_gives_plain_lines_until_it_is_terminated(clrlens, apps):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    monitor = clrlens.start("counters", "monitor", "-p", apps.start("counters").pid, "--counters", BOTH, **streams)
+    output = monitor.popen.stdout.readline()
+    monitor.signal(signal.SIGTERM)
+    output += monitor.popen.stdout.read()
+    monitor.wait()
+    assert output.endswith(b"\n") and b"\x1b" not in output and b"\r" not in output
+    assert {len(line.split(b"\t")) for line in output.splitlines()} == {4}
 
 
 def test_rows_match_microsofts_on_the_same_process(clrlens, microsoft, apps, work, runtime):

@@ -92,6 +92,24 @@ def test_a_cut_file_is_read_to_its_last_whole_block(original, clrlens, work):
         assert "inside its header" in clrlens.run("report", "-", input=data[:offset], expect=3).stderr
 
 
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_every_view_of_a_cut_file_has_all_of_its_whole_blocks(original, clrlens, oracle, work):
+    data, _ = original
+    ends = block_ends(data)
+    events = {}
+    for offset in random.Random(2).sample(range(ends[0], len(data)), 200):
+        last_whole = max(end for end in ends if end <= offset)
+        if last_whole not in events:
+            (work / "closed.nettrace").write_bytes(data[:last_whole] + b"\x01")  # the tag that ends a stream
+            events[last_whole] = oracle.info("closed.nettrace")["events"]
+        (work / "cut").write_bytes(data[:offset])
+        reports = {view: clrlens.json("report", "cut", view, "--top", 5) for view in VIEWS}
+        assert reports["info"]["summary"]["events"] == events[last_whole]
+        for report in reports.values():
+            assert f"ends at byte {last_whole:,} of {offset:,}" in warnings_of(report)["truncated"]
+
+
 def test_a_repaired_file_opens_in_microsofts_readers(original, clrlens, microsoft, oracle, work):
     data, events = original
     ends = block_ends(data)

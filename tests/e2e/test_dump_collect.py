@@ -147,6 +147,17 @@ def test_short_memory_is_declined(apps, clrlens, sandbox, work):
     mini(clrlens, app, "--force", wrapper=wrapper)
 
 
+def test_short_memory_is_offered_a_type_that_fits(apps, clrlens, sandbox):
+    limit, used = 1024 * MIB, 964 * MIB
+    files = {"memory.max": limit, "memory.current": used, "memory.limit_in_bytes": limit, "memory.usage_in_bytes": used}
+    wrapper, _ = made_up_cgroup(sandbox, files)
+    app = apps.start("idle", wrapper=[*wrapper, *in_container((sandbox.tmp, "4g"))])  # a tmpfs counts as memory
+    command = ("dump", "collect", "-p", app.pid, "--temp-dir", sandbox.tmp)
+    declined = clrlens.run(*command, wrapper=wrapper, expect=1).stderr
+    assert re.search(r"could get the process killed.*\n.*--type Mini", declined)
+    assert "paused for" in clrlens.run(*command, "--type", "Mini", wrapper=wrapper).stderr
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_it_leaves_the_process_running(apps, clrlens, sandbox, number):
     app = apps.start("hoard", heap=200)

@@ -104,6 +104,14 @@ def test_microsofts_tool_reads_our_files(clrlens, apps, microsoft):
     assert re.search(r" 32 +12,345  Fixture.HeapItem  \[Fixture.dll\]", theirs)
 
 
+def test_many_small_objects_rank_above_a_large_one(clrlens, apps):
+    app = apps.start("heap", count=1_000_000)
+    report = clrlens.run("gcdump", "report", snapshot(clrlens, app)).stdout
+    rows = re.findall(r"^ +([\d,]+) +([\d,]+)  (\S+)", report, re.M)
+    assert rows[0] == ("32,000,000", "1,000,000", "Fixture.HeapItem")
+    assert "Fixture.HeapItem[]" in [name for _, _, name in rows]
+
+
 def test_we_read_microsofts_files(clrlens, apps, microsoft):
     app = apps.start("heap")
     planted = app.go()
@@ -257,6 +265,7 @@ def test_a_snapshot_that_endangers_the_target_is_declined(clrlens, apps, sandbox
     refusal = clrlens.run("gcdump", "collect", "-p", app.pid, wrapper=limited, expect=1).stderr
     assert "only 100 MiB is free of its memory limit of" in refusal
     assert "--force" in refusal
+    assert re.search(r"it would grow by about [\d.]+ MiB", refusal)
     assert list(work.iterdir()) == []
     assert_planted(
         clrlens.json("report", snapshot(clrlens, app, "forced.gcdump", "--force", wrapper=limited), "heap"), app.go()

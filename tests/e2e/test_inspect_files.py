@@ -74,6 +74,14 @@ def test_a_missing_runtime_is_named(clrlens, foreign):
         assert part in error
 
 
+def test_without_a_network_the_shell_names_what_it_lacks_or_works(clrlens, foreign):
+    command = ("dump", "analyze", foreign.file, "-c", "dumpheap -stat")
+    error = clrlens.run(*command, wrapper=machine.offline(), expect=3).stderr
+    assert DAC in error and f".NET {foreign.version}" in error
+    listing = clrlens.run(*command, "--sysroot", foreign.sysroot, wrapper=machine.offline()).stdout
+    assert re.search(r" 1,000 +32,000 Fixture.WreckOrder\n", listing)
+
+
 def test_an_unpacked_image_supplies_the_files(clrlens, foreign):
     assert leak_of(clrlens, foreign.file, "--sysroot", foreign.sysroot) == "static Fixture.WreckRegistry.Orders"
 

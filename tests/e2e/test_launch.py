@@ -46,12 +46,18 @@ def test_a_runtime_without_ports_is_joined_late(clrlens, apps, oracle):
 
 
 def test_a_child_of_the_app_is_not_left_waiting(clrlens, apps):
-    result = clrlens.run("trace", "collect", "--show-child-io", "--", *apps.command("parent", auto=0))
+    parent = apps.command("parent", auto=0, exit_code=5)
+    result = clrlens.run("trace", "collect", "--profile", "wall", "--show-child-io", "--", *parent, expect=5)
     assert '"child_exit_code":0' in result.stdout
+    assert "Parent.Go" in {row["short_name"] for row in clrlens.json("report", TRACE, "wall")["tables"]["methods"]}
 
 
 def test_a_talkative_child(clrlens, apps):
     assert clrlens.run("trace", "collect", "--", *apps.command("noisy"), expect=7).stdout == ""
+    shown = clrlens.shell(
+        f"clrlens trace collect --show-child-io -- {shlex.join(apps.command('noisy'))} 2>&1 | wc -c", expect=7
+    )
+    assert 200_000_000 <= int(shown.stdout) < 200_010_000
 
 
 def test_the_childs_output_stays_out_of_a_streamed_trace(clrlens, apps, oracle, work):

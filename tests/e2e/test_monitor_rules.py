@@ -149,6 +149,34 @@ def test_counter_triggers_limits_and_templates(sandbox):
     assert fired(monitor, app) == expected | {"Other": 1}
 
 
+@pytest.mark.long
+def test_two_listeners_at_five_seconds_beside_the_apps_own_at_one(sandbox, clrlens, work):
+    level = {"ProviderName": "Fixture-Counters", "CounterName": "level", "SlidingWindowDuration": "00:00:10"}
+    rules = {"High": rule("Fixture", part("EventCounter", GreaterThan=90, **level))}
+    metrics = {"Providers": [{"ProviderName": "Fixture-Counters"}]}
+    monitor = Monitor(sandbox, with_rules(rules, GlobalCounter={"IntervalSeconds": 5}, Metrics=metrics))
+    app = monitor.start_app("counters", listen="true")
+    options = ("-p", app.pid, "--counters", "Fixture-Counters", "--refresh-interval", 5, "--duration", "17s")
+    collectors = {name: clrlens.start("counters", "collect", *options, "-o", name) for name in ("a.csv", "b.csv")}
+    app.send("level 100")
+    app.answers()
+
+    with (
+        monitor.open("/livemetrics", app, durationSeconds=-1) as first,
+        monitor.open("/livemetrics", app, durationSeconds=-1) as second,
+    ):
+        for response in (first, second):
+            readings = (json.loads(line.removeprefix(b"\x1e")) for line in response)
+            assert any((reading["name"], reading["value"]) == ("level", 100) for reading in readings)
+    monitor.wait_for_rule(app, "High", "Finished")
+    assert fired(monitor, app) == {"High": 1}
+    for name, collector in collectors.items():
+        collector.wait()
+        text = (work / name).read_text()
+        assert 2 <= text.count("Level (m)") <= 4 and "Level (m),Metric,100\n" in text
+    assert app.go()["heard"] > 0
+
+
 def test_request_triggers(sandbox):
     def requests(kind, **settings):
         return rule("Web", part(kind, SlidingWindowDuration="00:10:00", **settings), ActionCount=9)

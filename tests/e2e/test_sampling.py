@@ -105,6 +105,7 @@ def test_without_perf_events_sleeping_threads_are_not_hot(clrlens, apps):
     assert not [name for name in profile.methods if "Sleep" in name or "idle" in name]
     for note in (profile.said, profile.warnings["cpu-weighted"]):
         assert "seccomp" in note and "--cap-add PERFMON" in note and "short method" in note
+    assert re.search(r"sampling paused the process for .* in all, [\d.]+% of the time", profile.said)
     wait_until(lambda: session_threads(app.pid) <= 0, "the sessions and the sampler to end")
 
 
@@ -196,6 +197,18 @@ def test_native_frames_are_named_and_stored(clrlens, apps, sandbox, oracle):
     frames = oracle.stacks(TRACE, f"{SAMPLER}/0")[0]["frames"]
     assert "engine::turn" in frames[0] and "spin" in frames[1]
     assert any("Native.CallOut" in frame for frame in frames)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("source", SOURCES)
+def test_managed_and_native_code_get_their_shares_or_the_bias_is_named(clrlens, apps, sandbox, source):
+    app = apps.start("native", library=build_library(sandbox), managed=3, env=STEADY)
+    profile = Profile(clrlens, app.pid, cpu_ms=4000, **options_for(source))
+    if source == "kernel":
+        shares = {row["name"]: row["self_percent"] for row in profile.methods.values()}
+        assert (shares["Fixture.Native.Compute"], shares["engine::turn"]) == pytest.approx((75, 25), abs=5)
+    else:
+        assert "fall on safe points and see no native code" in profile.warnings["cpu-weighted"]
 
 
 @pytest.mark.parametrize("fault", ["stripped", "damaged", "replaced"])

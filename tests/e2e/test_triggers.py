@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 import urllib.request
 
 import pytest
@@ -84,6 +85,31 @@ def test_a_ring_is_bounded_saves_copies_and_survives_a_kill_of_both(clrlens, app
     assert "interrupted" not in {warning["code"] for warning in info["warnings"]}
     assert limit / 3 < copy.stat().st_size <= limit and (work / TRACE).stat().st_size < 1.3 * limit
     assert assert_whole_and_named(clrlens, oracle, copy)[-1] < assert_whole_and_named(clrlens, oracle, TRACE)[-1]
+
+
+@pytest.mark.long
+@pytest.mark.runtimes("10")
+@pytest.mark.timeout(600)
+def test_five_minutes_in_a_ring_of_20_mb(clrlens, apps, oracle, work):
+    limit = 20_000_000
+    app = apps.start("incident", padding=200, rate=20)
+    ring = ("--max-size", "20MB", "--stop-when", "exception=PlantedException")
+    recorder = collect(clrlens, "-p", app.pid, *WITH_FLOOD, *ring)
+    end = time.monotonic() + 300
+    while time.monotonic() < end:
+        time.sleep(1)
+        assert (work / TRACE).stat().st_size < 1.1 * limit
+    app.go()
+    assert "Fixture.PlantedException was thrown" in recorder.wait().stderr
+
+    assert limit / 2 < (work / TRACE).stat().st_size < 1.1 * limit
+    assert -1 in assert_whole_and_named(clrlens, oracle, TRACE)
+    (triggered,) = clrlens.json("report", TRACE, "events", "--event", "Triggered")["tables"]["events"]
+    assert 5000 < triggered["time_ms"] < 150_000
+    before = ("--from", f"{triggered['time_ms'] - 5000:.0f}ms", "--to", f"{triggered['time_ms']:.0f}ms")
+    cpu = clrlens.json("report", TRACE, "cpu", *before)
+    assert "Fixture.Work.Spin" in {row["name"] for row in cpu["tables"]["methods"]}
+    assert cpu["summary"]["unnamed_frames_percent"] < 1
 
 
 @pytest.mark.since("8")

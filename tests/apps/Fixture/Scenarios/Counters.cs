@@ -54,7 +54,7 @@ sealed class Counters : Scenario
         for (int i = 1; i <= Measurements; i++)
             latency.Record(i);
 #endif
-        return new { level, orders = Orders, tag = AwkwardTag, heard = listener?.Heard ?? 0 };
+        return new { level, orders = Orders, tag = AwkwardTag, heard = listener?.Heard ?? 0, written = $"{level}" };
     }
 
     public override object Command(string line) => level = double.Parse(line.Split(' ')[1], CultureInfo.InvariantCulture);

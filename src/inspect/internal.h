@@ -18,7 +18,7 @@ struct runtime_module {
     const char *path;  // or ""
     uint64_t metadata; // its IMetaDataImport, once `has_asked`; or 0
     bool has_asked;
-    bool is_bundled; // inside a single-file app
+    bool is_bundled; // inside a single-file app, and with no mapping of its own name
 };
 
 // A run of objects of one generation, with no gap in it.

@@ -16,15 +16,21 @@ static void put_bundled_path(struct clr *clr, struct runtime_module *module, con
     dac_fetch_text(dac, out);
 }
 
-// The folder of the program that has the assembly inside, or NULL. A compressed one lies in no file. The caller frees
-// it.
-static char *find_bundle(const struct clr *clr, const struct core_mapping *mapping, uint64_t base)
+// An assembly is mapped from its own file, or from the program that has it inside; a compressed one from /dev/zero.
+static void put_untold_path(struct clr *clr, struct runtime_module *module, struct buffer *out)
 {
-    if (*clr->identity.dac_build_id.hex)
-        return xstrdup(clr->identity.folder);
-    bool is_inside =
-        mapping && mapping->start <= base && mapping->file_offset && !text_starts_with(mapping->path, "/memfd:");
-    return is_inside ? folder_of(mapping->path) : NULL;
+    const struct core_mapping *mapping = core_mapping_from(&clr->space->core, module->data.base);
+    const char *file = mapping && mapping->start <= module->data.base ? mapping->path : "";
+    bool is_its_own = strstr(text_basename(file), ".dll"), has_runtime_inside = *clr->identity.dac_build_id.hex;
+    if (has_runtime_inside && !(is_its_own && *file == '/')) {
+        put_bundled_path(clr, module, clr->identity.folder, out);
+    } else if (is_its_own) {
+        buffer_puts(out, file);
+    } else if (*file && mapping->file_offset && !text_starts_with(file, "/memfd:")) {
+        AUTO_FREE char *folder = folder_of(file);
+        put_bundled_path(clr, module, folder, out);
+    }
+    module->is_bundled = !is_its_own;
 }
 
 struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
@@ -33,17 +39,11 @@ struct runtime_module *clr_module_at(struct clr *clr, uint64_t address)
     struct sos_module data;
     if (module || !address || !dac_get_of(clr->dac, SOS_MODULE_DATA, address, &data, sizeof data))
         return module;
-    SCOPED(buffer) struct buffer path = {0};
-    const struct core_mapping *mapping = core_mapping_from(&clr->space->core, data.base);
-    if (!dac_put_name(clr->dac, SOS_FILE_NAME, data.file, &path) && mapping && mapping->start == data.base &&
-        !mapping->file_offset)
-        buffer_puts(&path, mapping->path);
     module = ARENA_NEW(&clr->known.arena, struct runtime_module, 1);
     module->data = data;
-    AUTO_FREE char *folder = path.size || data.is_reflection ? NULL : find_bundle(clr, mapping, data.base);
-    module->is_bundled = folder;
-    if (folder)
-        put_bundled_path(clr, module, folder, &path);
+    SCOPED(buffer) struct buffer path = {0};
+    if (!dac_put_name(clr->dac, SOS_FILE_NAME, data.file, &path) && !data.is_reflection)
+        put_untold_path(clr, module, &path);
     module->path = arena_strdup(&clr->known.arena, buffer_text(&path));
     *map_at(&clr->known.modules, address) = (uintptr_t)module;
     return module;

@@ -93,9 +93,7 @@ static void on_command_ended(void *context, int exit_code)
         watch_schedule(visit->nudge, 0);
         return;
     }
-    struct error *err =
-        error_create(ERROR_UNREACHABLE, "the command ended with code %d, and had started no .NET app", exit_code);
-    visit_end(visit, error_hint(err, "--show-child-io shows what it printed"), true);
+    visit_end(visit, target_explain_absence(visit->target, exit_code), true);
 }
 
 struct error *visit_create(struct loop *loop, const struct target_spec *spec, const struct visit_listener *listener,

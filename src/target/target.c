@@ -135,7 +135,6 @@ static bool wait_for_silent(struct target *target, const struct process *process
     if (!launch_is_command(target->launch, process) || process_age_ns(process) < patience_ns)
         return true;
     target->listener.failed(target->listener.context, explain_silence(target));
-    free(STEAL(target->silent_app));
     return false;
 }
 
@@ -161,8 +160,6 @@ static void on_command_ended(void *context, struct error *err, int exit_code)
 {
     struct target *target = context;
     launch_end_search(target->launch);
-    if (!err && target->silent_app && !target->runtime.channel)
-        err = explain_silence(target);
     if (err)
         target->listener.failed(target->listener.context, err);
     target->listener.command_ended(target->listener.context, exit_code);
@@ -269,6 +266,16 @@ void target_destroy(struct target *target)
     free(target->silent_app);
     process_deinit(&target->runtime.process);
     free(target);
+}
+
+struct error *target_explain_absence(const struct target *target, int exit_code)
+{
+    if (target->silent_app)
+        return error_wrap(explain_silence(target), "the command ended with code %d, and nothing was recorded",
+                          exit_code);
+    return error_hint(
+        error_create(ERROR_UNREACHABLE, "the command ended with code %d, and had started no .NET app", exit_code),
+        "--show-child-io shows what it printed");
 }
 
 void target_signal_command(struct target *target, int number)

@@ -41,5 +41,8 @@ struct error *target_create(struct loop *loop, const struct target_spec *spec, c
                             struct target **out);
 void target_destroy(struct target *target);
 
+// Why a launched command has ended without a runtime having been found.
+struct error *target_explain_absence(const struct target *target, int exit_code);
+
 // Signals a launched command, and its app if that is another process. Never one that we only attached to.
 void target_signal_command(struct target *target, int number);

@@ -80,6 +80,13 @@ class Deployment:
         self.clrlens.run("trace", "collect", "-p", self.pid, "--duration", "2s", "--profile", profile, *options)
         return self.clrlens.json("report", TRACE, view)
 
+    def view_with_any(self, profile, view):
+        """Records until something has happened: a collection may be far off, and a crowded machine has few waits."""
+        for _ in range(20):
+            if (report := self.view(profile, view))["summary"]["count"]:
+                return report
+        pytest.fail(f"nothing for the view {view} was seen")
+
     def library(self):
         """The options for a runtime's library, whichever runtime this machine has installed."""
         return [] if self.kind == "bundled" else ["--dac", program_of("self-contained").parent]
@@ -153,19 +160,14 @@ def test_allocations_and_collections(shipped):
     assert report["tables"]["methods"][0]["name"] == (
         "[no stack]" if shipped.kind == "aot" else "Shipped.Billing.Print"
     )
-    for _ in range(20):  # the first generation may have room for hundreds of megabytes
-        if shipped.clrlens.json("report", TRACE, "gc")["summary"]["count"]:
-            break
-        shipped.view("gc-collect", "gc")
-    else:
-        pytest.fail("no collection was seen")
+    assert shipped.view_with_any("gc-collect", "gc")["summary"]["pause_total_ms"] > 0
     assert shipped.clrlens.json("report", TRACE, "info")["summary"]["processors"] <= os.cpu_count()
 
 
 @on(ALL)
 def test_exceptions_and_waits_for_locks(shipped):
-    thrown = shipped.view("exceptions,contention", "exceptions")
-    waits = shipped.clrlens.json("report", TRACE, "contention")
+    thrown = shipped.view("exceptions", "exceptions")
+    waits = shipped.view_with_any("contention", "contention")
     assert thrown["tables"]["types"][0]["name"] == "System.TimeoutException"
     if shipped.kind == "aot":
         assert "no-stacks" in codes(thrown) & codes(waits)
@@ -243,7 +245,7 @@ def test_dump(shipped):
     assert_deadlock(clrlens.json("report", "app.dmp", "locks", *shipped.library()))
     shell = clrlens.run("dump", "analyze", "app.dmp", *shipped.library(), "-c", "clrmodules", "-c", "dumpheap -stat")
     (shipped.work / "app.dmp").unlink()
-    assert re.search(r"^\w{16} (?!0{8})\w{8} /\S+/Shipped.dll$", shell.stdout, re.M)
+    assert len(re.findall(r"^\w{16} (?!0{8})\w{8} \S*Shipped.dll$", shell.stdout, re.M)) == 1
     assert re.search(rf" {ORDERS:,} .* Shipped.Order$", shell.stdout, re.M)
 
 

@@ -300,12 +300,14 @@ static struct error *add_paths(struct text_list *paths, const char *operand, str
     }
     SCOPED(interner) struct interner names = {0};
     TRY(recording_folder_list(operand, &names));
-    size_t first = paths->count;
+    AUTO_ARRAY struct text_list found = {0};
     array_each (name, &names.entries) {
         AUTO_FREE char *path = recording_folder_path(operand, name->data);
-        *array_push(paths) = arena_strdup(arena, path);
+        *array_push(&found) = arena_strdup(arena, path);
     }
-    qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_ages);
+    array_sort(&found, compare_ages);
+    array_each (path, &found)
+        *array_push(paths) = *path;
     return NULL;
 }
 

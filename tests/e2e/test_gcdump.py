@@ -204,7 +204,7 @@ def test_a_snapshot_that_fails_leaves_no_file(clrlens, apps, work):
 
 
 def test_a_series_outlasts_a_snapshot_that_times_out(clrlens, apps, work):
-    app = apps.start("heap", count=LARGE // 2)
+    app = apps.start("heap", count=100_000)
     collector = clrlens.start("gcdump", "collect", "-p", app.pid, "--timeout", "4s", "--every", "1s", "--repeat", 2)
     collector.wait_until(lambda: session_threads(app.pid) >= 2, "the sessions that come before the request")
     app.signal(signal.SIGSTOP)

@@ -233,7 +233,7 @@ def test_precompiled_code_that_first_runs_later_is_named_after_a_crash(clrlens, 
 def test_precompiled_generic_and_dynamic_methods_have_names(clrlens, apps):
     planted, _ = record(clrlens, apps.start("names", ms=60), "--profile", "wall")
     report = clrlens.json("report", TRACE, "wall")
-    names = {row["short_name"] for row in report["tables"]["methods"]}
+    names = {row["short_name"].partition("(")[0] for row in report["tables"]["methods"]}  # an overload has arguments
     assert {planted["ready_to_run"], planted["generic_method"]} <= names
     assert any(name.endswith(tuple(planted["dynamic_callees"])) for name in names)
     assert report["summary"]["unnamed_frames_percent"] < 1

@@ -30,7 +30,8 @@ def test_its_own_tmpdir(clrlens, apps, sandbox, oracle, length):
     record(clrlens, "-p", app.pid)
     assert "Hot.Crunch" in sampled_methods(oracle, TRACE)
     clrlens.run("dump", "collect", "-p", app.pid, "--type", "Mini", "-o", "app.dmp")
-    assert "Hot.ProcessOrder" in clrlens.run("report", "app.dmp", "threads").stdout
+    trusted = {"DOTNET_ROOT": machine.host(apps.runtime).parent}
+    assert "Hot.ProcessOrder" in clrlens.run("report", "app.dmp", "threads", env=trusted).stdout
 
 
 @pytest.mark.smoke

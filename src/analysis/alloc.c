@@ -4,11 +4,10 @@
 #include "analysis/breakdown.h"
 #include "decode/allocations.h"
 #include "decode/imported.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
+#include "model/csharp_name.h"
 #include "model/framework.h"
-
-enum { KEYWORD_GC = 0x1, LEVEL_VERBOSE = 5 };
-#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
 
 struct sums {
     struct tally types, large_types;
@@ -72,15 +71,32 @@ static struct value whole_bytes(double bytes)
     value_percent((entry)->weight, (profile)->total), whole_bytes((entry)->weight), \
         value_integer((int64_t)(entry)->count)
 
+// As the methods beside it are spelled: List<int> for List`1[System.Int32]. A type that the compiler made has
+// no name in C#, and would pass for the class around it.
+static struct value short_type(const struct profile *profile, const char *raw, struct buffer *scratch)
+{
+    if (!profile->has_csharp_names || strchr(raw, '<'))
+        return value_text(raw);
+    SCOPED(buffer) struct buffer unused = {0};
+    scratch->size = 0;
+    csharp_name((struct method){METHOD_MANAGED, "", raw, "", ""}, scratch, &unused);
+    return value_text(buffer_text(scratch));
+}
+
 static void add_types(const struct profile *profile, struct sums *sums, struct report *report)
 {
-    static const struct column columns[] = {
-        SHARE_COLUMNS, {"large_bytes", "Large", UNIT_BYTES, ROLE_ADDITIVE}, {"name", "Type", UNIT_TEXT, ROLE_KEY}};
+    static const struct column columns[] = {SHARE_COLUMNS,
+                                            {"large_bytes", "Large", UNIT_BYTES, ROLE_ADDITIVE},
+                                            {"name", NULL, UNIT_TEXT, ROLE_KEY},
+                                            {"short_name", "Type", UNIT_TEXT, ROLE_DETAIL}};
     struct table *table = report_add_table(report, "types", "Types", columns, COUNT_OF(columns));
+    SCOPED(buffer) struct buffer spelled = {0};
     tally_sort(&sums->types);
-    array_each (type, &sums->types.entries)
+    array_each (type, &sums->types.entries) {
+        const char *raw = interner_text(&profile->labels, (uint32_t)type->key);
         TABLE_ADD(table, SHARE_VALUES(type, profile), whole_bytes(tally_get(&sums->large_types, type->key).weight),
-                  value_text(interner_text(&profile->labels, (uint32_t)type->key)));
+                  value_text(raw), short_type(profile, raw, &spelled));
+    }
 }
 
 static void add_sites(const struct profile *profile, struct tally *sites, const char *name, const char *title,
@@ -88,10 +104,11 @@ static void add_sites(const struct profile *profile, struct tally *sites, const 
 {
     static const struct column columns[] = {SHARE_COLUMNS,
                                             {"short_method", "In your code", UNIT_TEXT, ROLE_DETAIL},
-                                            {"name", "Type", UNIT_TEXT, ROLE_KEY},
-                                            {"method", NULL, UNIT_TEXT, ROLE_KEY}};
+                                            {"name", NULL, UNIT_TEXT, ROLE_KEY},
+                                            {"method", NULL, UNIT_TEXT, ROLE_KEY},
+                                            {"short_name", "Type", UNIT_TEXT, ROLE_DETAIL}};
     struct table *table = report_add_table(report, name, title, columns, COUNT_OF(columns));
-    SCOPED(buffer) struct buffer brief = {0}, full = {0};
+    SCOPED(buffer) struct buffer brief = {0}, full = {0}, spelled = {0};
     tally_sort(sites);
     array_each (site, &sites->entries) {
         uint32_t method = (uint32_t)site->key;
@@ -100,9 +117,9 @@ static void add_sites(const struct profile *profile, struct tally *sites, const 
             buffer_puts(&brief, "(none) ");
         profile_put_name(profile, method, true, &brief);
         profile_put_name(profile, method, false, &full);
-        TABLE_ADD(table, SHARE_VALUES(site, profile), value_text(buffer_text(&brief)),
-                  value_text(interner_text(&profile->labels, (uint32_t)(site->key >> 32))),
-                  value_text(buffer_text(&full)));
+        const char *raw = interner_text(&profile->labels, (uint32_t)(site->key >> 32));
+        TABLE_ADD(table, SHARE_VALUES(site, profile), value_text(buffer_text(&brief)), value_text(raw),
+                  value_text(buffer_text(&full)), short_type(profile, raw, &spelled));
     }
 }
 

@@ -4,9 +4,8 @@
 #include "analysis/breakdown.h"
 #include "base/text.h"
 #include "decode/blocking.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
-
-enum { KEYWORD_CONTENTION = 0x4000, LEVEL_INFORMATIONAL = 4 };
 
 static void *start(struct trace *trace, const struct view_options *options)
 {

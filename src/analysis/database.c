@@ -162,11 +162,6 @@ static void destroy(void *state)
     free(view);
 }
 
-static struct value count(uint64_t number)
-{
-    return value_integer((int64_t)number);
-}
-
 static void sort_by(struct table *table, const char *key)
 {
     table_sort(table, (size_t)table_find_column(table, key));
@@ -203,11 +198,11 @@ static void add_statements(const struct database *view, struct report *report)
     AUTO(namer) struct namer *namer = namer_create(view->trace, view->options->raw_names, &names);
     array_each (statement, &view->statements) {
         const struct histogram *durations = &statement->durations_ms;
-        TABLE_ADD(table, count(durations->count), count(statement->failed), value_number(durations->sum),
-                  value_number(histogram_percentile(durations, 50)), value_number(histogram_percentile(durations, 99)),
-                  value_number(histogram_percentile(durations, 100)), value_text(statement->key.source),
-                  value_text(statement->key.shape), value_if_said(statement->key.database),
-                  value_text(caller(namer, &names, statement->stack, &name)));
+        TABLE_ADD(table, value_unsigned(durations->count), value_unsigned(statement->failed),
+                  value_number(durations->sum), value_number(histogram_percentile(durations, 50)),
+                  value_number(histogram_percentile(durations, 99)), value_number(histogram_percentile(durations, 100)),
+                  value_text(statement->key.source), value_text(statement->key.shape),
+                  value_if_said(statement->key.database), value_text(caller(namer, &names, statement->stack, &name)));
     }
     sort_by(table, "total_ms");
 }
@@ -236,8 +231,9 @@ static void add_repeats(const struct database *view, struct report *report)
     array_each (use, &view->uses) {
         const struct statement_key *key = &view->statements.items[use->key.statement].key;
         if (use->repeaters)
-            TABLE_ADD(table, count(use->most_repeats), count(use->repeaters), count(use->repeats),
-                      value_number(use->repeats_ms), USE_VALUES(use, key), value_if_said(use->worst_trace_id));
+            TABLE_ADD(table, value_unsigned(use->most_repeats), value_unsigned(use->repeaters),
+                      value_unsigned(use->repeats), value_number(use->repeats_ms), USE_VALUES(use, key),
+                      value_if_said(use->worst_trace_id));
     }
     sort_by(table, "most");
 }
@@ -254,7 +250,7 @@ static void add_uses(const struct database *view, struct report *report)
         report_add_table(report, "requests", "By the request that ran them", columns, COUNT_OF(columns));
     array_each (use, &view->uses) {
         const struct statement_key *key = &view->statements.items[use->key.statement].key;
-        TABLE_ADD(table, count(use->count), use->key.route ? count(use->requests) : value_none(),
+        TABLE_ADD(table, value_unsigned(use->count), use->key.route ? value_unsigned(use->requests) : value_none(),
                   value_number(use->total_ms), USE_VALUES(use, key));
     }
     sort_by(table, "total_ms");
@@ -290,12 +286,12 @@ static void add_summary(const struct database *view, bool known, struct report *
         total_ms += statement->durations_ms.sum;
     }
     struct value none = value_none();
-    report_add_field(report, "commands", "Commands", UNIT_COUNT, known ? count(commands) : none);
+    report_add_field(report, "commands", "Commands", UNIT_COUNT, known ? value_unsigned(commands) : none);
     report_add_field(report, "statements", "Different statements", UNIT_COUNT,
-                     known ? count(view->statements.count) : none);
-    report_add_field(report, "failed", "Failed", UNIT_COUNT, known ? count(failed) : none);
+                     known ? value_unsigned(view->statements.count) : none);
+    report_add_field(report, "failed", "Failed", UNIT_COUNT, known ? value_unsigned(failed) : none);
     report_add_field(report, "unfinished", view->unfinished ? "Still running" : NULL, UNIT_COUNT,
-                     known ? count(view->unfinished) : none);
+                     known ? value_unsigned(view->unfinished) : none);
     report_add_field(report, "total_ms", "Time in all", UNIT_MS, known ? value_number(total_ms) : none);
     report_add_field(report, "duration_ms", NULL, UNIT_MS, value_ms(operations_totals(view->operations)->duration_ns));
 }

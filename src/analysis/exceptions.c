@@ -3,9 +3,8 @@
 #include "analysis/breakdown.h"
 #include "analysis/redaction.h"
 #include "base/text.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
-
-enum { KEYWORD_EXCEPTION = 0x8000, LEVEL_ERROR = 2 };
 
 static void *start(struct trace *trace, const struct view_options *options)
 {

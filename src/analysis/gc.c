@@ -6,9 +6,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "decode/collections.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 
-enum { KEYWORD_GC = 0x1, LEVEL_INFORMATIONAL = 4, ANY_GENERATION = -1, LONGEST_SHOWN = 5 };
+enum { ANY_GENERATION = -1, LONGEST_SHOWN = 5 };
 
 struct gc {
     struct trace *trace;
@@ -105,22 +106,18 @@ static void warn_of_unfinished(const struct collections *collections, struct rep
                 collection_reason(last), format_duration(last->start_ns).text);
 }
 
-static struct value bytes(uint64_t size)
-{
-    return value_integer((int64_t)size);
-}
-
 static void add_collection_rows(struct table *table, const struct collections *collections)
 {
     array_each (gc, &collections->all)
         TABLE_ADD(table, value_integer(gc->number), value_ms(gc->start_ns), value_integer(gc->generation),
                   value_text(collection_reason(gc)), value_text(collection_kind_name(gc)), value_ms(gc->pause_ns),
-                  count_if(gc->has_before, generations_total(gc->before)), bytes(generations_total(gc->after)),
-                  bytes(gc->promoted), bytes(gc->after[GENERATION_LARGE]), value_integer(gc->pinned_objects),
-                  value_ms(gc->pause_start_ns), value_ms(gc->suspend_ns), value_ms(gc->duration_ns),
-                  value_bool(gc->compacted), count_if(gc->has_before, gc->before[GENERATION_LARGE]),
-                  bytes(gc->after[GENERATION_0]), bytes(gc->after[GENERATION_1]), bytes(gc->after[GENERATION_2]),
-                  bytes(gc->after[GENERATION_PINNED]));
+                  count_if(gc->has_before, generations_total(gc->before)), value_unsigned(generations_total(gc->after)),
+                  value_unsigned(gc->promoted), value_unsigned(gc->after[GENERATION_LARGE]),
+                  value_integer(gc->pinned_objects), value_ms(gc->pause_start_ns), value_ms(gc->suspend_ns),
+                  value_ms(gc->duration_ns), value_bool(gc->compacted),
+                  count_if(gc->has_before, gc->before[GENERATION_LARGE]), value_unsigned(gc->after[GENERATION_0]),
+                  value_unsigned(gc->after[GENERATION_1]), value_unsigned(gc->after[GENERATION_2]),
+                  value_unsigned(gc->after[GENERATION_PINNED]));
 }
 
 static struct table *add_collections_table(struct report *report, const char *name, const char *title)
@@ -190,7 +187,7 @@ static void add_generations(const struct collections *collections, struct report
                 value_integer(totals.background), value_number(totals.pause_ms),
                 value_number(totals.pause_ms / (double)pauses->count), value_number(number_list_percentile(pauses, 50)),
                 value_number(number_list_percentile(pauses, 90)), value_number(number_list_percentile(pauses, 99)),
-                value_number(number_list_percentile(pauses, 100)), bytes(totals.promoted));
+                value_number(number_list_percentile(pauses, 100)), value_unsigned(totals.promoted));
     }
 }
 

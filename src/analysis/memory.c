@@ -34,7 +34,7 @@ static void add_summary(const struct memory_facts *facts, struct report *report)
 static void add_parts(const struct memory_facts *facts, struct report *report)
 {
     enum { BYTES = 2, MEANING = 4, COURSE };
-    static const struct column all[] = {
+    static const struct column columns[] = {
         {"part", NULL, UNIT_TEXT, ROLE_KEY},
         {"name", "Part"},
         [BYTES] = {"bytes", "Resident", UNIT_BYTES, ROLE_RATIO},
@@ -44,10 +44,10 @@ static void add_parts(const struct memory_facts *facts, struct report *report)
         {"trend", "Trend"},
         {"sparkline", "Over time"},
     };
-    struct column *columns = arena_copy(&report->arena, all, sizeof all);
-    columns[MEANING].title = facts->courses ? NULL : all[MEANING].title;
     struct table *table = report_add_table(report, "parts", facts->courses ? "At the end" : "Where it goes", columns,
-                                           facts->courses ? COUNT_OF(all) : COURSE);
+                                           facts->courses ? COUNT_OF(columns) : COURSE);
+    if (facts->courses)
+        table->columns[MEANING].title = NULL;
     int count = facts->use.group_bytes ? MEMORY_PARTS : MEMORY_TMPFS;
     double total = 0;
     for (int part = 0; part < count; part++)

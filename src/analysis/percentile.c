@@ -45,14 +45,8 @@ static uint64_t bucket_key(double value)
 void histogram_add(struct histogram *histogram, double value)
 {
     uint64_t key = bucket_key(value);
-    size_t count = histogram->buckets.count, low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (bucket_key(histogram->buckets.items[middle].largest) < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = histogram->buckets.count;
+    size_t low = array_first_where(&histogram->buckets, bucket_key(it->largest) >= key);
     if (low == count || bucket_key(histogram->buckets.items[low].largest) != key) {
         array_extend(&histogram->buckets, count + 1);
         struct histogram_bucket *place = &histogram->buckets.items[low];

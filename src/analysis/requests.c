@@ -100,11 +100,6 @@ static void destroy(void *state)
     free(view);
 }
 
-static struct value count(uint64_t number)
-{
-    return value_integer((int64_t)number);
-}
-
 static struct value percentile(const struct group *group, double percent)
 {
     return group->durations_ms.count ? value_number(histogram_percentile(&group->durations_ms, percent)) : value_none();
@@ -188,11 +183,11 @@ static struct table *add_groups(const struct requests *view, struct group_list *
     array_each (group, groups) {
         const struct histogram *durations = &group->durations_ms;
         if (group->name)
-            TABLE_ADD(table, count(durations->count), count(group->failed), percentile(group, 50),
+            TABLE_ADD(table, value_unsigned(durations->count), value_unsigned(group->failed), percentile(group, 50),
                       percentile(group, 90), percentile(group, 99), percentile(group, 100), value_text(group->name),
                       value_text(operation_kind_name(group->kind)),
                       durations->count ? value_number(durations->sum / (double)durations->count) : value_none(),
-                      count(group->unfinished), count(group->commands), value_number(group->total_ms),
+                      value_unsigned(group->unfinished), value_unsigned(group->commands), value_number(group->total_ms),
                       PARTS(view, group->parts_ms, other_wait_ms(group)), cpu_percent(view, group->parts_ms[PART_CPU]));
     }
     return table;
@@ -206,7 +201,7 @@ static void add_outside_row(const struct requests *view, struct table *table)
     double cpu_ms = ns_to_ms(outside_ns[PART_CPU]) + commands->parts_ms[PART_CPU];
     struct value none = value_none();
     TABLE_ADD(table, none, none, none, none, none, none, value_text(OPERATION_NONE), value_text("none"), none, none,
-              count(commands->durations_ms.count), none, part(view, PART_CPU, cpu_ms), none,
+              value_unsigned(commands->durations_ms.count), none, part(view, PART_CPU, cpu_ms), none,
               part(view, PART_LOCK, ns_to_ms(outside_ns[PART_LOCK])),
               part(view, PART_DATABASE, commands->parts_ms[PART_DATABASE]), none, none, samples_in(view, cpu_ms),
               cpu_percent(view, cpu_ms));
@@ -215,14 +210,13 @@ static void add_outside_row(const struct requests *view, struct table *table)
 // In text, a part that no row has would only take room from the names.
 static void hide_empty_parts(struct table *table)
 {
-    struct column *columns = arena_copy(table->arena, table->columns, table->column_count * sizeof *columns);
+    struct column *columns = table->columns;
     for (size_t column = 0; column < table->column_count; column++) {
         bool is_empty = columns[column].unit == UNIT_MS;
         for (size_t row = 0; is_empty && row < table->row_count; row++)
             is_empty = value_as_number(table_row(table, row)[column]) == 0;
         columns[column].title = is_empty ? NULL : columns[column].title;
     }
-    table->columns = columns;
 }
 
 // Text has no room for these beside the percentiles.
@@ -237,7 +231,7 @@ static void add_time(const struct table *routes, struct report *report)
     for (size_t i = 0; i < routes->row_count; i++) {
         struct value row[COUNT_OF(columns)];
         for (size_t column = 0; column < COUNT_OF(columns); column++)
-            row[column] = table_row(routes, i)[table_find_column(routes, columns[column].key)];
+            row[column] = table_value(routes, i, columns[column].key);
         table_add_row(table, row);
     }
     hide_empty_parts(table);
@@ -285,7 +279,7 @@ static void add_slowest(const struct requests *view, struct slowest *slowest, st
                   PARTS(view, parts_ms, ns_to_ms(operation_other_wait_ns(operation))),
                   value_text(outcome(operation, &report->arena)), value_if_said(operation->trace_id),
                   value_text(label ? label : operation->name), value_text(operation->name), value_text(url),
-                  count(operation->commands), count(operation->id));
+                  value_unsigned(operation->commands), value_unsigned(operation->id));
     }
     hide_empty_parts(table);
 }
@@ -297,11 +291,12 @@ static void add_summary(const struct requests *view, bool known, struct report *
     double duration_ms = ns_to_ms(totals->duration_ns);
     struct value none = value_none(),
                  rate = value_number(duration_ms ? 1000 * (double)all->durations_ms.count / duration_ms : 0);
-    report_add_field(report, "requests", "Requests", UNIT_COUNT, known ? count(all->durations_ms.count) : none);
+    report_add_field(report, "requests", "Requests", UNIT_COUNT,
+                     known ? value_unsigned(all->durations_ms.count) : none);
     report_add_field(report, "requests_per_second", "Each second", UNIT_NUMBER, known ? rate : none);
-    report_add_field(report, "failed", "Failed", UNIT_COUNT, known ? count(all->failed) : none);
+    report_add_field(report, "failed", "Failed", UNIT_COUNT, known ? value_unsigned(all->failed) : none);
     report_add_field(report, "unfinished", all->unfinished ? "Still running" : NULL, UNIT_COUNT,
-                     known ? count(all->unfinished) : none);
+                     known ? value_unsigned(all->unfinished) : none);
     report_add_field(report, "p50_ms", "Median", UNIT_MS, percentile(all, 50));
     report_add_field(report, "p90_ms", NULL, UNIT_MS, percentile(all, 90));
     report_add_field(report, "p99_ms", "p99", UNIT_MS, percentile(all, 99));

@@ -12,11 +12,6 @@ static uint32_t intern_key(struct interner *keys, const struct table *table, siz
     return interner_add(keys, key.data, key.size);
 }
 
-static double total_of(const struct table *table, size_t row)
-{
-    return value_as_number(table_row(table, row)[table_find_column(table, "total")]);
-}
-
 void running_add_columns(struct table *wall, const struct table *cpu)
 {
     static const struct column columns[] = {{"running", "Running", UNIT_MS, ROLE_ADDITIVE},
@@ -25,12 +20,12 @@ void running_add_columns(struct table *wall, const struct table *cpu)
     AUTO_ARRAY ARRAY(double) cpu_ms = {0}; // by key
     for (size_t row = 0; row < cpu->row_count; row++) {
         uint32_t key = intern_key(&keys, cpu, row);
-        *array_at(&cpu_ms, key) = total_of(cpu, row);
+        *array_at(&cpu_ms, key) = table_number(cpu, row, "total");
     }
     AUTO_FREE struct value *cells = xcalloc(COUNT_OF(columns) * wall->row_count + 1, sizeof *cells);
     for (size_t row = 0; row < wall->row_count; row++) {
         uint32_t key = intern_key(&keys, wall, row);
-        double total_ms = total_of(wall, row), sampled_ms = *array_at(&cpu_ms, key);
+        double total_ms = table_number(wall, row, "total"), sampled_ms = *array_at(&cpu_ms, key);
         double running_ms = MIN_OF(sampled_ms, total_ms); // two samplers never quite agree
         cells[2 * row] = value_number(running_ms);
         cells[2 * row + 1] = value_number(total_ms - running_ms);

@@ -69,13 +69,22 @@ double series_change(const struct series *series)
     return (is_reversed(series) && slope != 0 ? -slope : slope) * (double)(series->count - 1);
 }
 
+// Student's test of the slope at 5%. `fit` is the share of the variance that the line explains.
+static bool is_beyond_chance(double fit, uint64_t count)
+{
+    double freedom = (double)count - 2, needed = 2 + 10.7 / (freedom * freedom); // within a tenth of the tables
+    return fit * freedom > needed * needed * (1 - fit);
+}
+
 const char *series_trend(const struct series *series)
 {
     if (series->count < 3 || !series_is_ordered(series))
         return NULL;
-    double change = series_change(series);
-    bool fits = series->covariance * series->covariance > SMALLEST_FIT * series->spread * spread_of_order(series);
-    return !fits || fabs(change) <= SMALLEST_CHANGE * fabs(series->mean) ? "steady" : change > 0 ? "rising" : "falling";
+    double change = series_change(series), variance = series->spread * spread_of_order(series);
+    double fit = variance > 0 ? series->covariance * series->covariance / variance : 0;
+    if (!(fit > SMALLEST_FIT) || fabs(change) <= SMALLEST_CHANGE * fabs(series->mean))
+        return "steady";
+    return !is_beyond_chance(fit, series->count) ? NULL : change > 0 ? "rising" : "falling";
 }
 
 void series_put_sparkline(const struct series *series, struct buffer *out)

@@ -27,7 +27,7 @@ double series_last(const struct series *series);
 // From the start to the end of the straight line that fits best.
 double series_change(const struct series *series);
 
-// "rising", "falling" or "steady"; NULL for too few values.
+// "rising", "falling" or "steady"; NULL for too few values to tell a slope from chance.
 const char *series_trend(const struct series *series);
 
 // Whether its values came in the order of time, either way. If not, only its extremes and mean tell anything.

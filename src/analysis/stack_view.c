@@ -211,9 +211,11 @@ static struct stack_quality measure_quality(const struct profile *profile)
     return sum;
 }
 
+// What a row's kind means depends on the view.
 static const char *why_cut(const struct stack_view *view)
 {
-    return profile_facets(&view->gathered, view->gathered.rows.items).kind == CPU_FROM_KERNEL
+    return text_equal(view->profile.name, "cpu") &&
+                   profile_facets(&view->gathered, view->gathered.rows.items).kind == CPU_FROM_KERNEL
                ? "`sysctl kernel.perf_event_max_stack` sets the limit"
                : "the runtime keeps 100 frames";
 }

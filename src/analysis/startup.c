@@ -60,14 +60,7 @@ static void cover_add(struct cover *cover, const struct sample_list *samples, ui
 
 static int64_t cover_within(const struct cover *cover, struct stretch range)
 {
-    size_t low = 0;
-    for (size_t high = cover->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (cover->items[middle].end_ns <= range.start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = array_first_where(cover, it->end_ns > range.start_ns);
     int64_t covered_ns = 0;
     for (; low < cover->count && cover->items[low].start_ns < range.end_ns; low++)
         covered_ns += MAX_OF(

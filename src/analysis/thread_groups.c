@@ -61,14 +61,6 @@ static int compare_groups(const void *left, const void *right)
     return order ? order : compare_threads(a->threads.items, b->threads.items);
 }
 
-// The runtime's own frames at the place where it stopped a thread would tell equal stacks apart.
-static uint32_t without_safe_points(const struct trace *trace, const struct namer *namer, uint32_t stack)
-{
-    while (stack_table_node(&trace->stacks, stack).caller && method_is_safe_point(namer_leaf(namer, stack)))
-        stack = stack_table_node(&trace->stacks, stack).caller;
-    return stack;
-}
-
 void thread_census_group(struct thread_census *census, bool raw_names)
 {
     struct thread_groups *groups = &census->groups;
@@ -78,7 +70,7 @@ void thread_census_group(struct thread_census *census, bool raw_names)
     array_each (thread, &census->threads) {
         uint32_t stack = thread->stack;
         if (stack)
-            stack = namer_stack(namer, raw_names ? stack : without_safe_points(census->trace, namer, stack));
+            stack = namer_stack(namer, raw_names ? stack : namer_trim(namer, stack, method_is_safe_point));
         uint64_t *number = map_at(&numbers, stack);
         if (!*number) {
             name_frames(&names, stack, array_push(&groups->all), &groups->arena);

@@ -3,10 +3,11 @@
 #include "analysis/view.h"
 #include "base/interner.h"
 #include "base/sparkline.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 #include "decode/pool_changes.h"
 
-enum { KEYWORD_THREADING = 0x10000, LEVEL_INFORMATIONAL = 4, SPARKLINE_WIDTH = 40 };
+enum { SPARKLINE_WIDTH = 40 };
 
 struct threadpool {
     const struct trace *trace;

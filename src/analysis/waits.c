@@ -4,12 +4,10 @@
 #include "analysis/breakdown.h"
 #include "base/text.h"
 #include "decode/blocking.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 #include "decode/thread_samples.h"
 #include "model/framework.h"
-
-#define KEYWORD_WAIT_HANDLE UINT64_C(0x40000000000)
-enum { LEVEL_VERBOSE = 5 };
 
 struct picking {
     struct stack_view *view;

@@ -36,19 +36,24 @@
 #define array_sort(array, compare) \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) : (void)0)
 
-// Among items that are in the order of their member `end`: the index of the first that ends behind `key`, or the count.
-#define array_first_ending_behind(array, key)           \
+// The index of the first item for which `test` holds, or the count. It must hold for every later item too. In the test,
+// `it` points to the item.
+#define array_first_where(array, test)                  \
     __extension__({                                     \
         size_t low_ = 0, high_ = (array)->count;        \
         while (low_ < high_) {                          \
             size_t middle_ = low_ + (high_ - low_) / 2; \
-            if ((array)->items[middle_].end > (key))    \
+            __auto_type it = &(array)->items[middle_];  \
+            if (test)                                   \
                 high_ = middle_;                        \
             else                                        \
                 low_ = middle_ + 1;                     \
         }                                               \
         low_;                                           \
     })
+
+// Among items that are in the order of their member `end`.
+#define array_first_ending_behind(array, key) array_first_where(array, it->end > (key))
 
 #define array_deinit(array) (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 

@@ -12,16 +12,33 @@ struct pattern {
     char *source;
 };
 
+// As in [[:alpha:]_].
+static bool closes_class(const char *members, const char *bracket)
+{
+    const char *name = bracket - 1;
+    while (name > members && isalpha((unsigned char)name[-1]))
+        name--;
+    return bracket[-1] == ':' && name >= members + 2 && name[-1] == ':' && name[-2] == '[';
+}
+
+// `\d` is the one escape of .NET's that people type and POSIX lacks.
 static int compile(regex_t *compiled, const char *source, size_t size)
 {
     SCOPED(buffer) struct buffer posix = {0};
-    for (size_t i = 0; i < size; i++) {
-        size_t length = source[i] == '\\' && i + 1 < size ? 2 : 1;
-        if (length == 2 && source[i + 1] == 'd')
-            buffer_puts(&posix, "[0-9]");
-        else
-            buffer_put(&posix, source + i, length);
-        i += length - 1;
+    const char *members = NULL; // of the bracket that is open
+    for (const char *at = source, *end = source + size; at < end; at++) {
+        if (at + 1 < end && at[0] == '\\' && at[1] == 'd') {
+            buffer_puts(&posix, members ? "0-9" : "[0-9]");
+            at++;
+            continue;
+        }
+        buffer_put_char(&posix, *at);
+        if (*at == '\\' && at + 1 < end && (!members || at[1] == '\\'))
+            buffer_put_char(&posix, *++at);
+        else if (*at == '[' && !members)
+            members = at + 1 + (at[1] == '^');
+        else if (*at == ']' && members && at > members && !closes_class(members, at))
+            members = NULL;
     }
     return regcomp(compiled, buffer_text(&posix), REG_EXTENDED | REG_ICASE | REG_NOSUB);
 }

@@ -227,3 +227,19 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
         suggestion->distance = distance;
     }
 }
+
+void text_put_wrapped(struct buffer *out, const char *text, size_t column, size_t indent, size_t width)
+{
+    SCOPED(buffer) struct buffer safe = {0};
+    text_put_printable(&safe, text);
+    AUTO_FREE char *words = buffer_detach(&safe);
+    for (char *rest = words, *word; (word = strsep(&rest, " "));) {
+        if (width && column > indent && column + 1 + text_width(word) > width) {
+            buffer_printf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        }
+        buffer_printf(out, "%s%s", column > indent ? " " : "", word);
+        column += (column > indent) + text_width(word);
+    }
+    buffer_put_char(out, '\n');
+}

@@ -51,6 +51,10 @@ size_t text_width(const char *text);
 // Fits `text` into `width` columns by putting "..." in place of its middle.
 void text_put_shortened(struct buffer *out, const char *text, size_t width);
 
+// Appends `text`, made printable, to a line that has reached `column`, and ends the line. It breaks between words to
+// stay within `width`, unless that is 0, and goes on at `indent`. A space comes first, unless `column` is `indent`.
+void text_put_wrapped(struct buffer *out, const char *text, size_t column, size_t indent, size_t width);
+
 // Finds the candidate that a mistyped word was meant to be: offer each in turn, then read `best`.
 struct suggestion {
     const char *typed;

@@ -36,15 +36,7 @@ void address_space_destroy(struct address_space *space)
 // The index of the first region that ends above `address`.
 static size_t find_region(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->regions.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (space->regions.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_first_where(&space->regions, it->end > address);
 }
 
 // Jitted code is anonymous, or in a file that the runtime maps twice to keep it from being writable.

@@ -7,10 +7,11 @@
 #include "capture/session.h"
 #include "decode/collections.h"
 #include "decode/heap_walk.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 
 enum {
-    KEYWORD_GC = 0x1,
+
     KEYWORD_TYPE = 0x80000,
     KEYWORD_HEAP_DUMP = 0x100000,
     KEYWORD_SURVIVAL = 0x400000,     // for the ranges of the generations

@@ -22,15 +22,7 @@ void landmarks_deinit(struct landmarks *landmarks)
 // The index of the first that starts above `address`.
 static size_t find_above(const struct landmarks *landmarks, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = landmarks->all.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (landmarks->all.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_first_where(&landmarks->all, it->start > address);
 }
 
 static uint64_t bit_of(uint64_t grain)

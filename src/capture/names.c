@@ -110,15 +110,7 @@ uint32_t names_define_listed(struct names *names, const struct event_type *type)
 // The index of the first start above `address`.
 static size_t find_above(const struct names *names, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = names->starts.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (names->starts.items[middle] <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_first_where(&names->starts, *it > address);
 }
 
 // False if it was known.

@@ -13,7 +13,6 @@ const char *const sampler_names[] = {
     [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_RUNTIME] = "runtime", NULL};
 
 // Precompiled code announces itself only under this keyword, and methods have names only at the highest level.
-#define KEYWORD_PRECOMPILED UINT64_C(0x2000000000)
 static const struct provider names_provider = {RUNTIME_PROVIDER, KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_PRECOMPILED,
                                                LEVEL_VERBOSE};
 static const struct provider exceptions_provider = {RUNTIME_PROVIDER, KEYWORD_EXCEPTION, LEVEL_ERROR};

@@ -1,21 +1,9 @@
 // The named sets of providers that --profile chooses from.
 #pragma once
+#include "decode/keywords.h"
 #include "target/ipc.h"
 
 #define DEFAULT_PROFILE "cpu-sampling"
-
-enum {
-    KEYWORD_GC = 0x1,
-    KEYWORD_GC_HANDLE = 0x2,
-    KEYWORD_BINDER = 0x4,
-    KEYWORD_LOADER = 0x8,
-    KEYWORD_JIT = 0x10,
-    KEYWORD_CONTENTION = 0x4000,
-    KEYWORD_EXCEPTION = 0x8000,
-    KEYWORD_THREADING = 0x10000,
-};
-
-#define KEYWORD_WAIT_HANDLE UINT64_C(0x40000000000)
 
 struct recording_profile {
     const char *name;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 #include "decode/runtime_threads.h"
 #include "decode/thread_samples.h"
@@ -45,10 +46,9 @@ const char *cpu_source_name(enum cpu_source source)
 // name, the rest are stubs.
 static void label_stubs(struct trace *trace)
 {
-    enum { KEYWORD_PRECOMPILED_BIT = 37, VERBOSE = 5 };
-    bool has_all_names = !trace->lost_events && !recording_lacks_symbols(&trace->recording) &&
-                         recording_covers(&trace->recording, RUNTIME_PROVIDER, UINT64_C(1) << KEYWORD_PRECOMPILED_BIT,
-                                          VERBOSE) == COVERAGE_ON;
+    bool has_all_names =
+        !trace->lost_events && !recording_lacks_symbols(&trace->recording) &&
+        recording_covers(&trace->recording, RUNTIME_PROVIDER, KEYWORD_PRECOMPILED, LEVEL_VERBOSE) == COVERAGE_ON;
     code_map_name_the_rest(trace->code, has_all_names ? OWN_FRAME_STUB : UNNAMED_METHOD);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "decode/cpu_samples.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 #include "decode/open_operations.h"
 #include "decode/operation_events.h"
@@ -287,13 +288,13 @@ static void end_recording(void *context)
 // Our own recordings say what was on, so there a part may be a true zero.
 static void on_recording_started(void *context, const struct event *event)
 {
-    enum { KEYWORD_GC = 0x1, KEYWORD_CONTENTION = 0x4000, LEVEL = 4 };
     struct operations *operations = context;
     SCOPED(recording) struct recording recording = {0};
     recording_note(&recording, event);
     bool *measures = operations->measures, has_requests = recording_has_profile(&recording, "requests");
-    measures[PART_GC] |= recording_covers(&recording, RUNTIME_PROVIDER, KEYWORD_GC, LEVEL) == COVERAGE_ON;
-    measures[PART_LOCK] |= recording_covers(&recording, RUNTIME_PROVIDER, KEYWORD_CONTENTION, LEVEL) == COVERAGE_ON;
+    measures[PART_GC] |= recording_covers(&recording, RUNTIME_PROVIDER, KEYWORD_GC, LEVEL_INFORMATIONAL) == COVERAGE_ON;
+    measures[PART_LOCK] |=
+        recording_covers(&recording, RUNTIME_PROVIDER, KEYWORD_CONTENTION, LEVEL_INFORMATIONAL) == COVERAGE_ON;
     measures[PART_DATABASE] |= has_requests || recording_has_profile(&recording, "database");
     measures[PART_CALL] |= has_requests;
     measures[PART_CPU] |= has_requests;

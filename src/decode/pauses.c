@@ -1,6 +1,7 @@
 #include "decode/pauses.h"
 
 #include "decode/layouts.h"
+#include "decode/runtime_threads.h"
 
 bool pauses_want(const struct event_type *type)
 {
@@ -11,11 +12,8 @@ bool pauses_want(const struct event_type *type)
 // thread than the one that stopped it.
 int64_t pauses_take(struct pauses *pauses, const struct event *event)
 {
-    enum { FOR_GC = 1, FOR_GC_PREPARATION = 6 };
-    struct cursor payload = event_payload(event);
-    uint16_t reason = cursor_u16(&payload);
     int64_t pause_ns = 0;
-    if (event->type->known == EVENT_SUSPEND_BEGIN && (reason == FOR_GC || reason == FOR_GC_PREPARATION)) {
+    if (event->type->known == EVENT_SUSPEND_BEGIN && suspension_is_for_gc(event)) {
         pauses->suspended_ns = MAX_OF(event->time_ns, 1);
     } else if (event->type->known == EVENT_SUSPEND_BEGIN) {
         pauses->sampler_thread = event->thread;

@@ -78,14 +78,7 @@ bool selection_is_everything(const struct selection *selection)
 // The first iteration that ends after `time_ns`, or an empty stretch at the end of time.
 static struct stretch iteration_after(const struct selection *selection, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = selection->iterations.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (selection->iterations.items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = array_first_where(&selection->iterations, it->end_ns > time_ns);
     return low < selection->iterations.count ? selection->iterations.items[low]
                                              : (struct stretch){INT64_MAX, INT64_MAX};
 }

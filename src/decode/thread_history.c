@@ -35,15 +35,7 @@ void thread_history_deinit(struct thread_history *history)
 // How many of them had begun by then.
 static size_t count_begun(const struct stint_list *stints, int64_t time_ns)
 {
-    size_t low = 0, high = stints->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (stints->items[middle].start_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_first_where(stints, it->start_ns > time_ns);
 }
 
 static void sweep(struct thread_history *history, int64_t now_ns)

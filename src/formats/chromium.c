@@ -67,8 +67,7 @@ static void put_stack_frames(struct writer *writer)
         json_open(json, '{');
         json_key(json, "name");
         json_raw(json, quoted_name(writer, stack).data);
-        json_key(json, "category");
-        json_string(json, method_table_get(&profile->methods, node.frame).module);
+        json_text_member(json, "category", method_table_get(&profile->methods, node.frame).module);
         if (node.caller) {
             json_key(json, "parent");
             json_integer(json, node.caller);
@@ -86,10 +85,8 @@ static void chromium_write(const struct export *export, struct output *out)
     json_open(json, '{');
     json_key(json, "otherData");
     json_open(json, '{');
-    json_key(json, "name");
-    json_string(json, export->name);
-    json_key(json, "exporter");
-    json_string(json, EXPORTER);
+    json_text_member(json, "name", export->name);
+    json_text_member(json, "exporter", EXPORTER);
     json_close(json, '}');
 
     json_key(json, "traceEvents");
@@ -102,8 +99,7 @@ static void chromium_write(const struct export *export, struct output *out)
     }
     json_close(json, ']');
 
-    json_key(json, "displayTimeUnit");
-    json_string(json, "ms");
+    json_text_member(json, "displayTimeUnit", "ms");
     json_key(json, "stackFrames");
     json_open(json, '{');
     put_stack_frames(&writer);

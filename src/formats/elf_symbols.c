@@ -195,14 +195,7 @@ bool elf_symbols_cover(const struct elf_symbols *symbols, uint64_t offset)
 uint32_t elf_symbols_find(const struct elf_symbols *symbols, uint64_t offset)
 {
     const struct function *functions = symbols->functions.items;
-    size_t low = 0;
-    for (size_t high = symbols->functions.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (functions[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = array_first_where(&symbols->functions, it->offset > offset);
     return low && offset - functions[low - 1].offset < functions[low - 1].size ? (uint32_t)low : 0;
 }
 

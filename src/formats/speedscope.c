@@ -30,8 +30,7 @@ static uint32_t pseudo_frame(const struct writer *writer, size_t which)
 static void put_frame(struct writer *writer, struct buffer *name)
 {
     json_open(&writer->json, '{');
-    json_key(&writer->json, "name");
-    json_string(&writer->json, buffer_text(name));
+    json_text_member(&writer->json, "name", buffer_text(name));
     json_close(&writer->json, '}');
     name->size = 0;
     output_pace(writer->out);
@@ -87,12 +86,9 @@ static void begin_profile(struct writer *writer, const char *name)
     enum unit unit = writer->export->profile->unit;
     json_break(&writer->json);
     json_open(&writer->json, '{');
-    json_key(&writer->json, "type");
-    json_string(&writer->json, "evented");
-    json_key(&writer->json, "name");
-    json_string(&writer->json, name);
-    json_key(&writer->json, "unit");
-    json_string(&writer->json, unit == UNIT_MS ? "milliseconds" : unit == UNIT_BYTES ? "bytes" : "none");
+    json_text_member(&writer->json, "type", "evented");
+    json_text_member(&writer->json, "name", name);
+    json_text_member(&writer->json, "unit", unit == UNIT_MS ? "milliseconds" : unit == UNIT_BYTES ? "bytes" : "none");
     json_key(&writer->json, "events");
     json_open(&writer->json, '[');
     writer->first = 0;
@@ -153,14 +149,11 @@ static void speedscope_write(const struct export *export, struct output *out)
     struct writer writer = {export, out, {.out = &out->buffer}};
     struct json *json = &writer.json;
     json_open(json, '{');
-    json_key(json, "exporter");
-    json_string(json, EXPORTER);
-    json_key(json, "name");
-    json_string(json, export->name);
+    json_text_member(json, "exporter", EXPORTER);
+    json_text_member(json, "name", export->name);
     json_key(json, "activeProfileIndex");
     json_integer(json, 0);
-    json_key(json, "$schema");
-    json_string(json, "https://www.speedscope.app/file-format-schema.json");
+    json_text_member(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_key(json, "shared");
     json_open(json, '{');
     json_key(json, "frames");

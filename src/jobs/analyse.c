@@ -108,6 +108,7 @@ static struct error *(*const analyse_as[])(struct analysis *analysis, struct inp
     [INPUT_TRACE] = analyse_trace,
     [INPUT_HEAP] = analyse_heap,
     [INPUT_COUNTERS] = analyse_counters,
+    [INPUT_STATE] = inspection_of_dump,
 };
 
 // A dump holds a state beside its heap, and a nettrace may hold the walk of a heap.

@@ -8,8 +8,6 @@
 
 // The names' session has the JIT's events on anyway.
 #define CHEAP_PROFILES DEFAULT_PROFILE ",jit"
-#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
-enum { KEYWORD_TASKS = 0x2 };
 
 // Allocations come by the thousand, and a slow request or query has to begin and end within its recording.
 #define ALLOCATIONS_NS (2 * NS_PER_SECOND)

@@ -7,6 +7,7 @@
 #include "jobs/analyse.h"
 #include "jobs/inspection.h"
 #include "jobs/page_profile.h"
+#include "render/bundle.h"
 #include "render/html.h"
 
 struct page {

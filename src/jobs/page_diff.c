@@ -4,6 +4,7 @@
 #include "analysis/stack_view.h"
 #include "base/text.h"
 #include "jobs/page_profile.h"
+#include "render/bundle.h"
 #include "render/html.h"
 
 struct diff_page {

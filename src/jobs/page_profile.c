@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "model/csharp_name.h"
 #include "model/framework.h"
-#include "render/html.h"
+#include "render/bundle.h"
 
 static const char *kind_of_code(struct method method)
 {

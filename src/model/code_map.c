@@ -139,7 +139,8 @@ static uint32_t find_location(struct code_map *map, struct map *ids, uint64_t ke
 
 uint32_t code_map_locate(struct code_map *map, uint64_t address, int64_t time_ns)
 {
-    uint32_t limit = code_map_limit(map), id = find_location(map, &map->by_address, address, (struct location){address, time_ns});
+    uint32_t limit = code_map_limit(map),
+             id = find_location(map, &map->by_address, address, (struct location){address, time_ns});
     if (id == limit)
         *map_at(&map->grains, address / GRAIN) |= UINT64_C(1) << address % GRAIN;
     return id;
@@ -193,14 +194,7 @@ static const struct range *find_range(struct code_map *map, uint64_t address, in
 {
     if (!map->index.count)
         build_index(map);
-    size_t low = 0;
-    for (size_t high = map->index.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (map->index.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = array_first_where(&map->index, it->start > address);
     const struct range *best = NULL;
     for (size_t i = low; i && low - i < MAX_CANDIDATES && map->index.items[i - 1].reach > address; i--) {
         const struct range *range = &map->ranges.items[map->index.items[i - 1].range];

@@ -8,6 +8,21 @@
 #include "base/units.h"
 
 // 0 for a type whose size depends on its value.
+// Steps through the fields of an event, the members of a struct or the elements of an array.
+struct payload_walk {
+    struct cursor bytes; // `overrun` tells that the payload ended inside a field
+    struct cursor payload;
+    const struct event_field *fields;
+    uint64_t index, count;
+    bool repeats;
+    uint8_t pointer_size;
+    enum payload_dialect dialect;
+    uint32_t counts[16]; // the first fields' values, for arrays whose length they hold
+};
+
+static bool payload_next(struct payload_walk *walk, struct payload_value *out);
+static int64_t payload_value_integer(const struct payload_value *value);
+
 static size_t fixed_size(enum field_type type, const struct payload_walk *walk)
 {
     static const uint8_t sizes[] = {
@@ -50,7 +65,7 @@ static bool fits_exactly(struct payload_walk walk)
 }
 
 // The narrowest is tried first, since a wider field could swallow the start of a string and still fit.
-struct payload_walk payload_walk(const struct event *event)
+static struct payload_walk payload_walk(const struct event *event)
 {
     static const enum payload_dialect dialects[] = {PAYLOAD_SELF_DESCRIBING, PAYLOAD_AS_DESCRIBED, PAYLOAD_BOXED};
     for (size_t i = 0; event->type->may_deviate && i < COUNT_OF(dialects); i++)
@@ -59,7 +74,7 @@ struct payload_walk payload_walk(const struct event *event)
     return walk_in_dialect(event, PAYLOAD_AS_DESCRIBED);
 }
 
-struct payload_walk payload_walk_inside(const struct payload_value *value)
+static struct payload_walk payload_walk_inside(const struct payload_value *value)
 {
     bool repeats = is_array(value->field->type);
     return (struct payload_walk){.bytes = value->bytes,
@@ -104,7 +119,7 @@ static void follow_place(struct payload_value *value, struct cursor *bytes)
         cursor_fail(bytes);
 }
 
-bool payload_next(struct payload_walk *walk, struct payload_value *out)
+static bool payload_next(struct payload_walk *walk, struct payload_value *out)
 {
     struct cursor *bytes = &walk->bytes;
     if (walk->index == walk->count || bytes->overrun)
@@ -163,7 +178,7 @@ bool payload_find(const struct event *event, const char *name, struct payload_va
     return find_in(payload_walk(event), name, out);
 }
 
-int64_t payload_value_integer(const struct payload_value *value)
+static int64_t payload_value_integer(const struct payload_value *value)
 {
     struct cursor c = value->bytes;
     switch (value->field->type) {
@@ -207,7 +222,7 @@ static double decimal_value(struct cursor c)
     return flags >> 31 ? -magnitude : magnitude;
 }
 
-double payload_value_number(const struct payload_value *value)
+static double payload_value_number(const struct payload_value *value)
 {
     struct cursor c = value->bytes;
     switch (value->field->type) {
@@ -393,8 +408,7 @@ void payload_json_redacted(const struct event *event, bool (*is_secret)(const st
     if (event->payload_size && (misfits || !walk.count) && !is_secret) {
         how.scratch.size = 0;
         put_hex(&how.scratch, event->payload, event->payload_size);
-        json_key(json, "_raw");
-        json_string(json, buffer_text(&how.scratch));
+        json_text_member(json, "_raw", buffer_text(&how.scratch));
     }
     json_close(json, '}');
 }

@@ -20,33 +20,13 @@ struct payload_value {
     enum payload_dialect dialect;
 };
 
-// Steps through the fields of an event, the members of a struct or the elements of an array.
-struct payload_walk {
-    struct cursor bytes; // `overrun` tells that the payload ended inside a field
-    struct cursor payload;
-    const struct event_field *fields;
-    uint64_t index, count;
-    bool repeats;
-    uint8_t pointer_size;
-    enum payload_dialect dialect;
-    uint32_t counts[16]; // the first fields' values, for arrays whose length they hold
-};
-
-struct payload_walk payload_walk(const struct event *event);
-struct payload_walk payload_walk_inside(const struct payload_value *value);
-bool payload_next(struct payload_walk *walk, struct payload_value *out);
-
 // Finds a field by name, in any letter case, inside structs too.
 bool payload_find(const struct event *event, const char *name, struct payload_value *out);
-
-// A number or truth value of any width. Other types give 0.
-int64_t payload_value_integer(const struct payload_value *value);
-double payload_value_number(const struct payload_value *value);
 
 // Appends any value: a string as it is, a struct or array as JSON.
 void payload_value_text(const struct payload_value *value, struct buffer *out);
 
-// The same by name. A field that is not there gives 0, or appends nothing.
+// A number or truth value of any width, or any value as text. A field that is not there gives 0, or appends nothing.
 int64_t payload_integer(const struct event *event, const char *name);
 double payload_number(const struct event *event, const char *name);
 void payload_text(const struct event *event, const char *name, struct buffer *out);

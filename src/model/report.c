@@ -146,16 +146,21 @@ void table_insert_columns(struct table *table, size_t position, const struct col
     array_deinit(&old.cells);
 }
 
-const char *table_text(const struct table *table, size_t row, const char *key)
+struct value table_value(const struct table *table, size_t row, const char *key)
 {
     int column = table_find_column(table, key);
-    return column >= 0 && table_row(table, row)[column].kind == VALUE_TEXT ? table_row(table, row)[column].text : NULL;
+    return column < 0 ? value_none() : table_row(table, row)[column];
+}
+
+const char *table_text(const struct table *table, size_t row, const char *key)
+{
+    struct value value = table_value(table, row, key);
+    return value.kind == VALUE_TEXT ? value.text : NULL;
 }
 
 double table_number(const struct table *table, size_t row, const char *key)
 {
-    int column = table_find_column(table, key);
-    return column >= 0 ? value_as_number(table_row(table, row)[column]) : 0;
+    return value_as_number(table_value(table, row, key));
 }
 
 int table_find_column(const struct table *table, const char *key)

@@ -61,6 +61,11 @@ static inline struct value value_integer(int64_t integer)
     return (struct value){.kind = VALUE_INTEGER, .integer = integer};
 }
 
+static inline struct value value_unsigned(uint64_t number)
+{
+    return value_integer((int64_t)number);
+}
+
 static inline struct value value_number(double number)
 {
     return (struct value){.kind = VALUE_NUMBER, .number = number};
@@ -186,7 +191,8 @@ void table_insert_columns(struct table *table, size_t position, const struct col
 // The index of the column with this key, or -1.
 int table_find_column(const struct table *table, const char *key);
 
-// One cell, by its column's key: NULL where it holds no text, and 0 where it holds no number.
+// One cell, by its column's key: value_none without such a column, NULL for no text, and 0 for no number.
+struct value table_value(const struct table *table, size_t row, const char *key);
 const char *table_text(const struct table *table, size_t row, const char *key);
 double table_number(const struct table *table, size_t row, const char *key);
 

@@ -15,6 +15,22 @@ void cell_put_number(struct buffer *out, struct value value)
         buffer_printf(out, "%.*g", fabs(value.number) < 1 ? 6 : 15, value.number);
 }
 
+void cell_put_json(struct json *json, struct value value)
+{
+    if (value.kind == VALUE_TEXT) {
+        json_string(json, value.text);
+    } else if (value.kind == VALUE_JSON) {
+        json_raw(json, value.text);
+    } else if (value.kind == VALUE_BOOL) {
+        json_bool(json, value.integer);
+    } else {
+        bool is_number = value.kind == VALUE_INTEGER || (value.kind == VALUE_NUMBER && isfinite(value.number));
+        json_raw(json, is_number ? "" : "null");
+        if (is_number)
+            cell_put_number(json->out, value);
+    }
+}
+
 static void put_quantity(struct buffer *out, struct value value, enum unit unit)
 {
     double number = value_as_number(value);

@@ -1,6 +1,6 @@
 // One value, for people or for programs.
 #pragma once
-#include "base/buffer.h"
+#include "base/json.h"
 #include "model/report.h"
 
 // Rounded, with its unit, and safe for a terminal.
@@ -12,3 +12,5 @@ bool cell_put_summary(struct buffer *out, const struct report *report, size_t in
 // A VALUE_INTEGER or VALUE_NUMBER as JSON and CSV spell it, to six decimals (a nanosecond, for milliseconds) or six
 // digits. Appends nothing for a number that is not finite.
 void cell_put_number(struct buffer *out, struct value value);
+
+void cell_put_json(struct json *json, struct value value);

@@ -50,14 +50,20 @@ static void put_verdict(const struct report *report, struct buffer *out)
     }
 }
 
-// From 1, or 0 for none.
+// From 1, or 0 for none. A row names only its cause's rule, so of that rule's findings one in the same place wins.
 static size_t number_of_cause(const struct table *findings, size_t row)
 {
-    const char *cause = table_text(findings, row, "caused_by");
-    for (size_t i = 0; cause && i < row; i++)
-        if (text_equal(table_text(findings, i, "id"), cause))
+    const char *cause = table_text(findings, row, "caused_by"), *culprit = table_text(findings, row, "culprit");
+    size_t first = 0;
+    for (size_t i = 0; cause && i < row; i++) {
+        const char *place = table_text(findings, i, "culprit");
+        if (!text_equal(table_text(findings, i, "id"), cause))
+            continue;
+        if (culprit && place && text_equal(place, culprit))
             return i + 1;
-    return 0;
+        first = first ? first : i + 1;
+    }
+    return first;
 }
 
 static bool has_result(const struct table *checks, size_t row, const char *result)
@@ -96,26 +102,15 @@ static void put_styled(const struct sheet *sheet, const char *style, const char 
 // On a terminal, breaks lines between words. Elsewhere the text stays on one line, for grep.
 static void put_wrapped(const struct sheet *sheet, size_t indent, const char *text)
 {
-    SCOPED(buffer) struct buffer safe = {0};
-    text_put_printable(&safe, text);
-    size_t width = sheet->style->width ? MIN_OF(sheet->style->width, WIDEST) : SIZE_MAX, column = indent;
-    AUTO_FREE char *words = buffer_detach(&safe);
-    for (char *rest = words, *word; (word = strsep(&rest, " "));) {
-        if (column > indent && column + 1 + text_width(word) >= width) {
-            buffer_printf(sheet->out, "\n%*s", (int)indent, "");
-            column = indent;
-        }
-        buffer_printf(sheet->out, "%s%s", column > indent ? " " : "", word);
-        column += (column > indent) + text_width(word);
-    }
-    buffer_put_char(sheet->out, '\n');
+    size_t width = sheet->style->width ? MIN_OF(sheet->style->width, WIDEST) - 1 : 0;
+    text_put_wrapped(sheet->out, text, indent, indent, width);
 }
 
 static void put_label(const struct sheet *sheet, const char *label, size_t width)
 {
     buffer_fill(sheet->out, ' ', LABEL_INDENT);
     put_styled(sheet, STYLE_FAINT, label);
-    buffer_fill(sheet->out, ' ', width - strlen(label));
+    buffer_fill(sheet->out, ' ', width - MIN_OF(strlen(label), width - 1));
 }
 
 // Without a style it is wrapped. With one it stays whole, to be copied.

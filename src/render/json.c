@@ -7,18 +7,7 @@ enum { SCHEMA = 1 };
 static void put_value(struct json *json, const char *key, struct value value)
 {
     json_key(json, key);
-    if (value.kind == VALUE_TEXT) {
-        json_string(json, value.text);
-    } else if (value.kind == VALUE_JSON) {
-        json_raw(json, value.text);
-    } else if (value.kind == VALUE_BOOL) {
-        json_bool(json, value.integer);
-    } else {
-        size_t size = json->out->size;
-        if (value.kind != VALUE_NONE)
-            cell_put_number(json->out, value);
-        json_raw(json, json->out->size > size ? "" : "null");
-    }
+    cell_put_json(json, value);
 }
 
 static void put_table(struct json *json, const struct table *table, struct output *out)

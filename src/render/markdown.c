@@ -28,7 +28,7 @@ void render_markdown_text(struct buffer *out, const char *text)
 static void put_heading(struct buffer *out, const char *marks, const char *title)
 {
     buffer_printf(out, "%s ", marks);
-    put_value(out, value_text(title), UNIT_TEXT, false);
+    render_markdown_text(out, title);
     buffer_puts(out, "\n\n");
 }
 
@@ -71,7 +71,9 @@ static void put_table(const struct table *table, struct output *output)
         put_heading(out, "####", table->title);
     for (size_t i = 0; i < table->column_count; i++) {
         if (table->columns[i].title) {
-            buffer_printf(out, "| %s ", table->columns[i].title);
+            buffer_puts(out, "| ");
+            render_markdown_text(out, table->columns[i].title);
+            buffer_put_char(out, ' ');
             buffer_puts(&rule, table->columns[i].unit == UNIT_TEXT ? "|---" : "|--:");
         }
     }
@@ -96,9 +98,9 @@ void render_markdown(const struct report *report, struct output *out)
         render_markdown(*section, out);
     array_each (warning, &report->warnings) {
         buffer_puts(&out->buffer, "> **Warning** (");
-        put_value(&out->buffer, value_text(warning->code), UNIT_TEXT, false);
+        render_markdown_text(&out->buffer, warning->code);
         buffer_puts(&out->buffer, "): ");
-        put_value(&out->buffer, value_text(warning->message), UNIT_TEXT, false);
+        render_markdown_text(&out->buffer, warning->message);
         buffer_puts(&out->buffer, "\n\n");
     }
 }

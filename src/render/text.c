@@ -67,22 +67,6 @@ static void put_report(struct page *page, const struct report *report)
         put_report(page, *section);
 }
 
-// On a terminal, breaks lines between words. Elsewhere a message stays on one line, for grep.
-static void put_wrapped(const struct page *page, const char *text, size_t column, struct buffer *out)
-{
-    SCOPED(buffer) struct buffer safe = {0};
-    text_put_printable(&safe, text);
-    for (const char *word = buffer_text(&safe); *word;) {
-        size_t size = strcspn(word, " ");
-        bool breaks = page->style->width && column + 1 + size > page->style->width;
-        buffer_puts(out, breaks ? "\n  " : " ");
-        buffer_put(out, word, size);
-        column = (breaks ? 2 : column + 1) + size;
-        word += size + (word[size] == ' ');
-    }
-    buffer_put_char(out, '\n');
-}
-
 void render_text(const struct report *report, const struct text_style *style, struct output *out)
 {
     struct page page = {style, out};
@@ -98,7 +82,7 @@ void render_text(const struct report *report, const struct text_style *style, st
         text_put_printable(&label, warning->code);
         buffer_puts(&label, "]:");
         text_style_put(style, STYLE_WARNING, buffer_text(&label), &out->buffer);
-        put_wrapped(&page, warning->message, label.size, &out->buffer);
+        text_put_wrapped(&out->buffer, warning->message, label.size, 2, style->width);
     }
     if (report->advice) {
         text_put_printable(begin_paragraph(&page), report->advice);

@@ -8,6 +8,7 @@ enum {
     GAP = 2,
     NARROWEST = 16,       // text is never squeezed below this
     DEEPEST_INDENT = 32,  // a tree's deeper rows start again at the left, behind their depth
+    WIDEST_ALIGNED = 80,  // without a terminal, a wider cell stays whole but does not widen the other rows
     MEASURED_ROWS = 1000, // the widths come from these, so that a streamed table need not be held
 };
 
@@ -45,7 +46,8 @@ static const struct column *shown_column(const struct layout *layout, size_t pos
 static void add_cell(struct layout *layout, const char *text)
 {
     size_t *width = &layout->widths.items[layout->cells.count % layout->shown.count], own = text_width(text);
-    *width = MAX_OF(*width, own);
+    if (layout->style->width || own <= WIDEST_ALIGNED)
+        *width = MAX_OF(*width, own);
     *array_push(&layout->cells) = arena_strdup(&layout->arena, text);
 }
 

@@ -4,17 +4,9 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/level.h"
 
 enum { IPC_HEADER_SIZE = 20, IPC_ADVERTISEMENT_SIZE = 34, IPC_COOKIE_SIZE = 16 };
-
-enum level {
-    LEVEL_ALWAYS, // of an event: at any level. Of a session: every level
-    LEVEL_CRITICAL,
-    LEVEL_ERROR,
-    LEVEL_WARNING,
-    LEVEL_INFORMATIONAL,
-    LEVEL_VERBOSE,
-};
 
 struct provider {
     const char *name;

@@ -68,3 +68,23 @@ def test_a_thread_that_a_sequence_point_omits_is_forgotten(clrlens):
     # Thread 1 lives on, and drops 7 events. Thread 2 drops 100 and ends; a new one with its id drops 30.
     data = file_of(point((1, 5), (2, 100)), point((1, 7)), point((1, 7), (2, 30)))
     assert clrlens.json("report", "-", "info", input=data)["summary"]["lost_events"] == 137
+
+
+def test_allocated_types_read_like_csharp(clrlens):
+    raw = "System.Collections.Generic.List`1[System.Int32]"
+    events = [allocation(100_000, raw), allocation(50_000, "Shop.Cart+<Add>d__1")]
+    data = nettrace([(event[:3], event[3]) for event in events])
+    tables = clrlens.json("report", "-", "alloc", input=data)["tables"]
+    for table in ("types", "sites"):
+        assert [(row["name"], row["short_name"]) for row in tables[table]] == [
+            (raw, "System.Collections.Generic.List<int>"),
+            ("Shop.Cart+<Add>d__1", "Shop.Cart+<Add>d__1"),
+        ]
+    assert clrlens.json("report", "-", "alloc", "--raw-names", input=data)["tables"]["types"][0]["short_name"] == raw
+
+
+def test_the_kernel_is_not_blamed_for_a_stack_that_the_runtime_cut(clrlens):
+    for size in (256, 512, 1024):  # one of these makes an allocation's kind that of a sample from the kernel
+        tick = (RUNTIME, 10, 4), allocation(100_000, "Shop.Line")[3] + struct.pack("<Q", size)
+        report = clrlens.json("report", "-", "alloc", input=nettrace([tick], [CODE] * 100))
+        assert [w for w in report["warnings"] if w["code"] == "cut-stacks" and "100 frames" in w["message"]]

@@ -137,6 +137,8 @@ def test_a_finding_leads_to_its_evidence(browser, clrlens, work):
     browser.open(page_of(clrlens, work, "view", trace))
     findings = clrlens.json("doctor", trace)["tables"]["findings"]
     assert browser.each("main .card:first-of-type .finding", "e.dataset.id") == [finding["id"] for finding in findings]
+    words = [finding["severity"].replace("info", "note") for finding in findings]
+    assert browser.each("main .card:first-of-type .severity", "e.textContent") == words
     for rule, panel, marked, culprit in [
         ("induced-gc", "GC", "tr.marked", "Housekeeping.FreeMemory"),
         ("cpu-hotspot", "CPU", ".flame .found", "Catalog.EditDistance"),

@@ -1,4 +1,4 @@
-// The bundle: all that a page knows. Version 1 only ever gains keys. src/render/html.c and src/jobs/page*.c write it.
+// The bundle: all that a page knows. Version 1 only ever gains keys. src/render/bundle.c and src/jobs/page*.c write it.
 
 export const BUNDLE_VERSION = 1;
 

@@ -70,11 +70,12 @@ export function resolveEvidence(doctor, places) {
 /** @type {(finding: Record<string, string>, index: number, all: Record<string, string>[], link: Child, mark?: Child) => HTMLElement} */
 export function findingCard(finding, index, all, link, mark) {
   const { id, severity, title, culprit, evidence, callers, advice } = finding;
+  const causes = all.filter((other) => other.id === finding.caused_by);
   const parts = Object.entries({
     Evidence: evidence,
     "What to do": advice,
     "Called from": callers,
-    "Follows from": all.find((other) => other.id === finding.caused_by)?.title,
+    "Follows from": (causes.find((other) => culprit && other.culprit === culprit) ?? causes[0])?.title,
   }).map(([name, text]) => text && h("div", {}, h("dt", {}, name), h("dd", {}, prose(text))));
   const onclick = () => state.note({ finding: details.open ? "none" : index });
   /** @type {HTMLDetailsElement} */
@@ -89,7 +90,7 @@ export function findingCard(finding, index, all, link, mark) {
     h(
       "summary",
       { onclick },
-      h("span", { class: "severity" }, severity),
+      h("span", { class: "severity" }, severity === "info" ? "note" : severity),
       h("strong", {}, prose(title), mark),
       culprit && h("code", {}, printable(culprit)),
     ),

@@ -145,7 +145,6 @@ struct blame chart_blame(struct chart *chart, enum evidence kind, struct sieve s
     blame.method = sieve.method = text_of(chart, first);
     blame.weight = first.weight;
     blame.count = first.count;
-    blame.runner_up = text_of(chart, second);
     blame.runner_up_weight = second.weight;
     add_details(chart, &chart->evidence[kind], &sieve, &blame);
     return blame;

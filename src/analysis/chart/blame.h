@@ -35,7 +35,6 @@ struct blame {
     const char *method; // the user's with the greatest weight among them
     double weight;
     uint64_t count;
-    const char *runner_up;
     double runner_up_weight;
 
     // Of that method's clues, or of all if there is no method.

@@ -70,10 +70,8 @@ enum figure {
 // How far one trace can be trusted.
 struct trace_quality {
     const char *path;
-    double seconds;
     uint64_t events, lost_events;
     const char *busiest_provider; // or NULL
-    bool is_whole, is_ours;
 };
 
 struct module_code {

@@ -14,14 +14,11 @@
 #include "decode/counters.h"
 #include "decode/exceptions.h"
 #include "decode/imported.h"
+#include "decode/keywords.h"
 #include "decode/layouts.h"
 #include "decode/pool_changes.h"
 #include "decode/thread_samples.h"
 #include "model/payload.h"
-
-enum { KEYWORD_GC = 0x1, KEYWORD_CONTENTION = 0x4000, KEYWORD_EXCEPTION = 0x8000, KEYWORD_THREADING = 0x10000 };
-enum { KEYWORD_TASKS = 0x2, LEVEL_ERROR = 2, LEVEL_INFORMATIONAL = 4, LEVEL_VERBOSE = 5 };
-#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
 
 struct intake {
     struct trace *trace;
@@ -304,12 +301,9 @@ static void enter_quality(struct intake *intake)
         busiest = type->type && (!busiest || type->count > busiest->count) ? type : busiest;
     *array_push(&intake->chart->traces) = (struct trace_quality){
         intake->path,
-        intake->seconds,
         trace_count_all(trace),
         trace->lost_events,
         busiest ? chart_intern(intake->chart, busiest->type->provider) : NULL,
-        trace->is_whole,
-        trace->recording.tool,
     };
 }
 

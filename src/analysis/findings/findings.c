@@ -15,7 +15,7 @@ static const struct rule *const rules[RULES] = {ALL_RULES(ADDRESS)};
 void findings_describe_rules(struct buffer *out)
 {
     for (int id = 0; id < RULES; id++)
-        buffer_printf(out, "  %-23s%s\n", rules[id]->id, rules[id]->summary);
+        buffer_printf(out, "  %-22s %s\n", rules[id]->id, rules[id]->summary);
 }
 
 unsigned findings_follow_ups(struct chart *chart)

@@ -50,8 +50,7 @@ struct type_sums {
 // By type, over the reachable objects. The caller frees it.
 struct type_sums *heap_view_sum_types(struct heap_view *view);
 
-// The reports of two views, for the overview.
-struct report *heap_types_report(struct heap_view *view);
+// The report of the view `leaks`, for the overview too.
 struct report *heap_leaks_report(struct heap_view *view, bool is_section);
 
 // Fills `view->profile` with the dominator tree, merged by path, and adds it to `report` as the table `tree`.

@@ -1,6 +1,7 @@
 // The view `heap`: types by count, bytes and retained bytes.
 #include "analysis/heap/duplicates.h"
 #include "analysis/heap/heap_view.h"
+#include "analysis/heap/types_table.h"
 #include "base/units.h"
 
 static void add_origin(const struct heap_origin *origin, struct report *report)
@@ -34,38 +35,17 @@ static void add_unreachable(const struct heap_view *view, struct report *report)
 static void add_types(const struct heap_view *view, const struct type_sums *sums, const uint8_t *chosen,
                       struct report *report)
 {
-    static const struct column columns[] = {
-        {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE},
-        {"percent", "", UNIT_PERCENT, ROLE_RATIO},
-        {"retained_bytes", "Retained", UNIT_BYTES, ROLE_ADDITIVE},
-        {"count", "Count", UNIT_COUNT, ROLE_ADDITIVE},
-        {"short_name", "Type", UNIT_TEXT, ROLE_DETAIL},
-        {"name", NULL, UNIT_TEXT, ROLE_KEY},
-        {"module", NULL, UNIT_TEXT, ROLE_KEY},
-        {"owned_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-        {"gen0_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-        {"gen1_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-        {"gen2_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-        {"large_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-        {"pinned_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-    };
     const struct heap_graph *graph = view->graph;
-    struct table *table =
-        report_add_table(report, "types", view->options->tree ? NULL : "Types", columns, COUNT_OF(columns));
-    SCOPED(buffer) struct buffer brief = {0};
-    for (uint32_t id = 1; id < graph->type_table.count; id++, brief.size = 0) {
-        const struct heap_type *type = &graph->type_table.items[id];
+    struct table *table = types_table_create(report, view->options->tree ? NULL : "Types", true);
+    for (uint32_t id = 1; id < graph->type_table.count; id++) {
         const struct type_sums *sum = &sums[id];
         if (!sum->count || (view->options->type && !(chosen && bits_get(chosen, id))))
             continue;
-        heap_put_type_name(&brief, type->name, SPELL_BRIEF);
-        struct value row[COUNT_OF(columns)] = {value_whole(sum->bytes),         value_percent(sum->bytes, view->bytes),
-                                               value_whole(sum->retained),      value_whole(sum->count),
-                                               value_text(buffer_text(&brief)), value_text(type->name),
-                                               value_text(type->module),        value_whole(sum->owned)};
+        struct type_figures figures = {sum->bytes, value_whole(sum->count), value_whole(sum->retained),
+                                       value_whole(sum->owned)};
         for (int generation = 0; graph->ranges.count && generation < HEAP_NO_GENERATION; generation++)
-            row[COUNT_OF(columns) - HEAP_NO_GENERATION + generation] = value_whole(sum->by_generation[generation]);
-        table_add_row(table, row);
+            figures.by_generation[generation] = value_whole(sum->by_generation[generation]);
+        types_table_add(table, graph->type_table.items[id], &figures, view->bytes);
     }
     table_sort(table, 0);
 }
@@ -95,7 +75,7 @@ static void add_generations(const struct heap_view *view, const struct type_sums
     }
 }
 
-struct report *heap_types_report(struct heap_view *view)
+static struct report *heap_types_report(struct heap_view *view)
 {
     AUTO_FREE struct type_sums *sums = heap_view_sum_types(view);
     struct report *report = heap_view_report(view, "heap", "Heap", true);

@@ -24,14 +24,9 @@ struct load {
     struct buffer text, more_text;
 };
 
-static struct value integer(uint64_t number)
-{
-    return value_integer((int64_t)number);
-}
-
 static struct value integer_unless_zero(uint64_t number)
 {
-    return number ? integer(number) : value_none();
+    return number ? value_unsigned(number) : value_none();
 }
 
 static struct value stack_id(struct load *load, uint32_t stack)
@@ -45,7 +40,8 @@ static struct value request_id(const struct operation *operation)
     return integer_unless_zero(operation ? operation_root(operation)->id : 0);
 }
 
-#define OCCURRENCE(load, sample) value_ms((sample)->time_ns), integer((sample)->thread), stack_id(load, (sample)->stack)
+#define OCCURRENCE(load, sample) \
+    value_ms((sample)->time_ns), value_unsigned((sample)->thread), stack_id(load, (sample)->stack)
 
 static struct sample sample_of(struct load *load, const struct event *event)
 {
@@ -76,7 +72,7 @@ static void add_event(void *context, const struct event *event)
         guid_put(activity, &event->activity);
     struct sample sample = sample_of(load, event);
     SQL_STORE_ADD(load->store, SQL_EVENTS, OCCURRENCE(load, &sample), value_text(event->type->provider),
-                  value_text(event->type->name), integer(event->type->id), value_if_said(buffer_text(activity)),
+                  value_text(event->type->name), value_unsigned(event->type->id), value_if_said(buffer_text(activity)),
                   value_if_said(buffer_text(fields)));
 }
 
@@ -87,7 +83,7 @@ static void add_sample_part(void *context, const struct sample *part, const stru
     bool is_cpu = cpu_source_of_kind(part->kind) != CPU_FROM_THREAD_SAMPLES;
     struct value weight = value_number(part->weight), none = value_none();
     SQL_STORE_ADD(load->store, SQL_SAMPLES, OCCURRENCE(load, part), request_id(operation), is_cpu ? weight : none,
-                  is_cpu ? none : weight, integer(part->count));
+                  is_cpu ? none : weight, value_unsigned(part->count));
 }
 
 static void add_sample(void *context, const struct sample *sample)
@@ -144,9 +140,9 @@ static struct value detail(struct load *load, const struct operation *operation)
     return value_text(buffer_text(&load->text));
 }
 
-#define OPERATION(operation)                                                                   \
-    integer((operation)->id), value_ms((operation)->start_ns), value_ms((operation)->end_ns),  \
-        value_ms(operation_duration_ns(operation)), value_text(operation_trace_id(operation)), \
+#define OPERATION(operation)                                                                         \
+    value_unsigned((operation)->id), value_ms((operation)->start_ns), value_ms((operation)->end_ns), \
+        value_ms(operation_duration_ns(operation)), value_text(operation_trace_id(operation)),       \
         value_bool((operation)->failed), value_bool((operation)->finished)
 
 static void add_operation(void *context, const struct operation *operation)
@@ -166,7 +162,7 @@ static void add_operation(void *context, const struct operation *operation)
         value_text(operation->name), detail(load, operation), integer_unless_zero(operation->status),
         part(load, PART_CPU, ns[PART_CPU]), part(load, PART_GC, ns[PART_GC]), part(load, PART_LOCK, ns[PART_LOCK]),
         part(load, PART_DATABASE, ns[PART_DATABASE]), part(load, PART_CPU, operation_other_wait_ns(operation)),
-        part(load, PART_CALL, ns[PART_CALL]), integer(operation->commands), root,
+        part(load, PART_CALL, ns[PART_CALL]), value_unsigned(operation->commands), root,
         integer_unless_zero(operation->parent ? operation->parent->id : 0),
         value_text(operation_kind_name(operation->kind)));
 }
@@ -174,17 +170,19 @@ static void add_operation(void *context, const struct operation *operation)
 static void add_pause(struct load *load, uint32_t number, int64_t start_ns, int64_t pause_ns)
 {
     if (pause_ns)
-        SQL_STORE_ADD(load->store, SQL_PAUSES, integer(number), value_ms(start_ns), value_ms(start_ns + pause_ns));
+        SQL_STORE_ADD(load->store, SQL_PAUSES, value_unsigned(number), value_ms(start_ns),
+                      value_ms(start_ns + pause_ns));
 }
 
 static void add_collections(struct load *load)
 {
     array_each (gc, &load->collections->all) {
-        SQL_STORE_ADD(load->store, SQL_COLLECTIONS, integer(gc->number), value_ms(gc->start_ns),
-                      integer(gc->generation), value_text(collection_reason(gc)), value_text(collection_kind_name(gc)),
-                      value_ms(gc->pause_start_ns), value_ms(gc->pause_ns), value_ms(gc->duration_ns),
-                      gc->has_before ? integer(generations_total(gc->before)) : value_none(),
-                      integer(generations_total(gc->after)), integer(gc->promoted));
+        SQL_STORE_ADD(load->store, SQL_COLLECTIONS, value_unsigned(gc->number), value_ms(gc->start_ns),
+                      value_unsigned(gc->generation), value_text(collection_reason(gc)),
+                      value_text(collection_kind_name(gc)), value_ms(gc->pause_start_ns), value_ms(gc->pause_ns),
+                      value_ms(gc->duration_ns),
+                      gc->has_before ? value_unsigned(generations_total(gc->before)) : value_none(),
+                      value_unsigned(generations_total(gc->after)), value_unsigned(gc->promoted));
         add_pause(load, gc->number, gc->pause_start_ns, gc->pause_ns - gc->final_pause_ns);
         add_pause(load, gc->number, gc->final_pause_start_ns, gc->final_pause_ns);
     }
@@ -198,7 +196,8 @@ static void add_stacks_and_frames(struct load *load)
         uint32_t stack = load->is_stack_used.items[id] ? namer_stack(namer, id) : 0;
         for (uint32_t depth = 0; stack; depth++) {
             struct stack_node node = stack_table_node(&names.stacks, stack);
-            SQL_STORE_ADD(load->store, SQL_STACKS, integer(id), integer(depth), integer(node.frame));
+            SQL_STORE_ADD(load->store, SQL_STACKS, value_unsigned(id), value_unsigned(depth),
+                          value_unsigned(node.frame));
             stack = node.caller;
         }
     }
@@ -206,7 +205,7 @@ static void add_stacks_and_frames(struct load *load)
         struct method method = method_table_get(&names.methods, id);
         load->text.size = 0;
         profile_put_name(&names, id, false, &load->text);
-        SQL_STORE_ADD(load->store, SQL_FRAMES, integer(id), value_text(buffer_text(&load->text)),
+        SQL_STORE_ADD(load->store, SQL_FRAMES, value_unsigned(id), value_text(buffer_text(&load->text)),
                       value_if_said(method.module), value_bool(method_is_users(method)));
     }
 }

@@ -1,22 +1,8 @@
 // The view `heap` of a live process whose heap was not copied: counts and bytes by type, of the dead objects too.
 #include "analysis/heap/tree.h"
 #include "analysis/heap/type_names.h"
+#include "analysis/heap/types_table.h"
 #include "analysis/state/state_view.h"
-
-static const struct column columns[] = {
-    {"bytes", "Bytes", UNIT_BYTES, ROLE_ADDITIVE},
-    {"percent", "", UNIT_PERCENT, ROLE_RATIO},
-    {"retained_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-    {"count", "Count", UNIT_COUNT, ROLE_ADDITIVE},
-    {"short_name", "Type", UNIT_TEXT, ROLE_DETAIL},
-    {"name", NULL, UNIT_TEXT, ROLE_KEY},
-    {"module", NULL, UNIT_TEXT, ROLE_KEY},
-    {"gen0_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-    {"gen1_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-    {"gen2_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-    {"large_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-    {"pinned_bytes", NULL, UNIT_BYTES, ROLE_ADDITIVE},
-};
 
 // A bit for each type that --type means, at its index + 1. The caller frees it.
 static uint8_t *choose_types(const struct state_view *view, struct report *report)
@@ -29,19 +15,10 @@ static uint8_t *choose_types(const struct state_view *view, struct report *repor
 
 static void add_type(struct table *table, const struct type_count *type, uint64_t total_bytes)
 {
-    SCOPED(buffer) struct buffer brief = {0};
-    heap_put_type_name(&brief, type->name, SPELL_BRIEF);
-    struct value row[COUNT_OF(columns)] = {value_integer((int64_t)type->bytes),
-                                           value_percent((double)type->bytes, (double)total_bytes),
-                                           value_none(),
-                                           value_integer((int64_t)type->count),
-                                           value_text(buffer_text(&brief)),
-                                           value_text(type->name),
-                                           value_text(type->module)};
+    struct type_figures figures = {(double)type->bytes, value_unsigned(type->count)};
     for (int generation = 0; generation < HEAP_NO_GENERATION; generation++)
-        row[COUNT_OF(columns) - HEAP_NO_GENERATION + generation] =
-            value_integer((int64_t)type->by_generation[generation]);
-    table_add_row(table, row);
+        figures.by_generation[generation] = value_unsigned(type->by_generation[generation]);
+    types_table_add(table, (struct heap_type){type->name, type->module}, &figures, (double)total_bytes);
 }
 
 static struct report *finish(void *context)
@@ -65,7 +42,7 @@ static struct report *finish(void *context)
         "sizes, for which it copies the heap");
 
     AUTO_FREE uint8_t *chosen = view->options->type ? choose_types(view, report) : NULL;
-    struct table *table = report_add_table(report, "types", "Types", columns, COUNT_OF(columns));
+    struct table *table = types_table_create(report, "Types", false);
     for (size_t i = 0; i < state->census.count; i++)
         if (!view->options->type || (chosen && bits_get(chosen, i + 1)))
             add_type(table, &state->census.items[i], bytes);

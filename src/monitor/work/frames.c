@@ -40,15 +40,7 @@ static int compare_frames(const void *a, const void *b)
 // The index of the first frame at or above `address`.
 static size_t search(const struct frames *frames, uint64_t address)
 {
-    size_t low = 0, high = frames->all.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (frames->all.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_first_where(&frames->all, it->address >= address);
 }
 
 const struct frame *frames_find(const struct frames *frames, uint64_t address)

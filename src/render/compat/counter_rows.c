@@ -41,18 +41,12 @@ static void put_csv_row(struct buffer *out, const struct reading *reading, bool 
     buffer_put_char(out, '\n');
 }
 
-static void put_member(struct json *json, const char *key, const char *text)
-{
-    json_key(json, key);
-    json_string(json, text);
-}
-
 static void put_json_head(struct buffer *out, const char *process, int64_t start_ns)
 {
     struct json json = {out};
     json_open(&json, '{');
-    put_member(&json, "TargetProcess", process);
-    put_member(&json, "StartTime", format_utc(start_ns).text);
+    json_text_member(&json, "TargetProcess", process);
+    json_text_member(&json, "StartTime", format_utc(start_ns).text);
     json_key(&json, "Events");
     json_open(&json, '[');
 }
@@ -63,13 +57,13 @@ void counter_put_json(struct buffer *out, const struct reading *reading)
     reading_put_label(reading, &name);
     struct json json = {out};
     json_open(&json, '{');
-    put_member(&json, "timestamp", format_utc(reading->time_ns).text);
-    put_member(&json, "provider", reading->provider);
-    put_member(&json, "name", buffer_text(&name));
-    put_member(&json, "tags", reading->tags);
-    put_member(&json, "counterType", type_name(reading));
-    put_member(&json, "meterTags", reading->meter_tags);
-    put_member(&json, "instrumentTags", reading->instrument_tags);
+    json_text_member(&json, "timestamp", format_utc(reading->time_ns).text);
+    json_text_member(&json, "provider", reading->provider);
+    json_text_member(&json, "name", buffer_text(&name));
+    json_text_member(&json, "tags", reading->tags);
+    json_text_member(&json, "counterType", type_name(reading));
+    json_text_member(&json, "meterTags", reading->meter_tags);
+    json_text_member(&json, "instrumentTags", reading->instrument_tags);
     json_key(&json, "value");
     json_number(&json, reading->value);
     json_close(&json, '}');

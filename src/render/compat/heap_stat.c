@@ -17,11 +17,10 @@ void render_heap_stat(const struct report *heap, struct output *output)
 
     const struct table *types = report_find_table(heap, "types");
     for (size_t i = 0; i < types->row_count; i++, output_pace(output)) {
-        const struct value *row = table_row(types, i);
-        const char *module = row[table_find_column(types, "module")].text;
-        buffer_printf(out, "%15s  %8s  ", format_count(row[table_find_column(types, "bytes")].integer).text,
-                      format_count(row[table_find_column(types, "count")].integer).text);
-        text_put_printable(out, row[table_find_column(types, "name")].text);
+        const char *module = table_value(types, i, "module").text;
+        buffer_printf(out, "%15s  %8s  ", format_count(table_value(types, i, "bytes").integer).text,
+                      format_count(table_value(types, i, "count").integer).text);
+        text_put_printable(out, table_value(types, i, "name").text);
         buffer_puts(out, *module ? "  [" : "");
         text_put_printable(out, module);
         buffer_puts(out, *module ? ".dll]\n" : "\n");

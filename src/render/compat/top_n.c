@@ -37,8 +37,7 @@ void render_top_n(const struct table *methods, const struct top_n_style *style, 
                   "Inclusive", "Exclusive");
 
     for (size_t i = 0; i < methods->row_count; i++, output_pace(output)) {
-        const struct value *row = table_row(methods, i);
-        const char *name = row[table_find_column(methods, "short_name")].text;
+        const char *name = table_value(methods, i, "short_name").text;
         text.size = 0;
         text_put_printable(&text, text_equal(name, UNNAMED_METHOD.name) ? "Missing Symbol" : name);
         name = buffer_text(&text);
@@ -47,8 +46,8 @@ void render_top_n(const struct table *methods, const struct top_n_style *style, 
         buffer_printf(out, "%zu.", i + 1);
         buffer_fill(out, ' ', (size_t)number_width - (out->size - start));
         buffer_fill(out, ' ', put_name_part(&name, out) + NAME_GAP);
-        put_percent(row[table_find_column(methods, "total_percent")], PERCENT_WIDTH, out);
-        put_percent(row[table_find_column(methods, "self_percent")], 0, out);
+        put_percent(table_value(methods, i, "total_percent"), PERCENT_WIDTH, out);
+        put_percent(table_value(methods, i, "self_percent"), 0, out);
         while (style->verbose && *name) {
             buffer_printf(out, "\n%*s", number_width, "");
             put_name_part(&name, out);

@@ -125,12 +125,6 @@ void top_draw_vitals(const struct vitals *vitals, struct screen *screen)
     }
 }
 
-static struct value cell(const struct table *table, size_t row, const char *key)
-{
-    int column = table_find_column(table, key);
-    return column < 0 ? value_none() : table_row(table, row)[column];
-}
-
 static void put_cell(struct screen *screen, unsigned width, struct value value, enum unit unit)
 {
     SCOPED(buffer) struct buffer text = {0};
@@ -158,12 +152,12 @@ void top_draw_hottest(const struct report *cpu, const char *title, struct screen
         screen_next_line(screen);
     }
     for (size_t i = 0; rows && i < rows->row_count && screen->row + spare < screen->height; i++) {
-        put_cell(screen, SHARE_WIDTH, cell(rows, i, "self_percent"), UNIT_PERCENT);
-        put_cell(screen, FIGURE_WIDTH - 2, cell(rows, i, "self"), UNIT_MS);
-        put_cell(screen, SHARE_WIDTH, cell(rows, i, "total_percent"), UNIT_PERCENT);
+        put_cell(screen, SHARE_WIDTH, table_value(rows, i, "self_percent"), UNIT_PERCENT);
+        put_cell(screen, FIGURE_WIDTH - 2, table_value(rows, i, "self"), UNIT_MS);
+        put_cell(screen, SHARE_WIDTH, table_value(rows, i, "total_percent"), UNIT_PERCENT);
         screen_put(screen, INK_PLAIN, "  ");
-        screen_put_left(screen, INK_PLAIN, name_width, text_of(cell(rows, i, "short_name")));
-        screen_put(screen, INK_FAINT, " %s", has_modules ? text_of(cell(rows, i, "module")) : "");
+        screen_put_left(screen, INK_PLAIN, name_width, text_of(table_value(rows, i, "short_name")));
+        screen_put(screen, INK_FAINT, " %s", has_modules ? text_of(table_value(rows, i, "module")) : "");
         screen_next_line(screen);
     }
 }

@@ -165,12 +165,16 @@ static void folder_deinit(struct folder *folder)
     map_deinit(&folder->file_by_stem);
 }
 
-static struct error *folder_read(struct folder *folder)
+static struct error *folder_read(struct folder *folder, struct report *report)
 {
     TRY(recording_folder_list(folder->path, &folder->files));
     for (uint32_t file = 1; file < interner_limit(&folder->files); file++) {
         const char *name = interner_text(&folder->files, file);
-        *map_at(&folder->file_by_stem, interner_add(&folder->stems, name, output_stem_length(name))) = file;
+        uint64_t *chosen = map_at(&folder->file_by_stem, interner_add(&folder->stems, name, output_stem_length(name)));
+        if (*chosen)
+            report_warn(report, "same-name", "%s is left out of %s, because %s has the same name. Rename one of them",
+                        interner_text(&folder->files, (uint32_t)*chosen), folder->path, name);
+        *chosen = file;
     }
     return NULL;
 }
@@ -215,8 +219,8 @@ static struct error *compare_folders(const char *before, const char *after, cons
     struct folder folders[] = {{before}, {after}};
     AUTO(report) struct report *all = report_create("diff", NULL);
     report_add_table(all, "pairs", "", columns, COUNT_OF(columns));
-    struct error *err = folder_read(&folders[0]);
-    err = err ? err : folder_read(&folders[1]);
+    struct error *err = folder_read(&folders[0], all);
+    err = err ? err : folder_read(&folders[1], all);
     // Adding the second folder's names to the first's makes one that it lacks an error too.
     for (uint32_t stem = 1; !err && stem < interner_limit(&folders[1].stems); stem++)
         interner_add_text(&folders[0].stems, interner_text(&folders[1].stems, stem));

@@ -1,5 +1,6 @@
 """`diff`, and its gate."""
 
+import gzip
 import itertools
 import shutil
 import signal
@@ -119,6 +120,9 @@ def test_folders_pair_by_name(clrlens, work):
     markdown = clrlens.run("diff", "main", "branch", "--format", "markdown").stdout
     assert r"\<b\>\|@&#8203;all" in markdown
     assert "| +2,000 | yes | parse |" in markdown
+
+    (work / "main/Steady.folded.gz").write_bytes(gzip.compress((work / "main/Steady.folded").read_bytes()))
+    assert "Steady.folded is left out of main" in warnings_of(clrlens.json("diff", "main", "branch"))["same-name"]
 
     shutil.copyfile(work / "branch/Steady.folded", work / "branch/New.folded")
     for pair in (["main", "branch"], ["branch", "main"]):

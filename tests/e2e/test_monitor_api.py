@@ -241,7 +241,7 @@ def test_logs(monitor, web):
 
     text = logged(monitor, web, 2, level="Debug")
     assert text.headers["Content-Type"] == "text/plain"
-    assert re.search(r"Z dbug: Planted\[0\]\n {6}=> .*Tenant:north.*\n {6}looking for 2\n", text.text)
+    assert re.search(r"Z dbug: Planted\[0\]\n {6}=> .*Tenant:north.*\n {6}looking for 2\tin \\x1b\[2J\n", text.text)
 
     body = {"logLevel": "Error", "filterSpecs": {"Planted": None}, "useAppFilters": False}
     sequence = logged(monitor, web, 3, body, "application/json-seq")

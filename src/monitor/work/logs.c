@@ -93,19 +93,28 @@ static const char *fill_template(struct logs *logs, const struct json_tree *stat
     return arena_strdup(&logs->arena, buffer_text(&text));
 }
 
+// Messages quote what strangers sent, and this text often ends on a terminal.
 static void put_indented(const char *text, struct buffer *out)
 {
-    buffer_puts(out, INDENT);
-    for (; *text; text++)
-        buffer_put(out, *text == '\n' ? "\n" INDENT : text, *text == '\n' ? sizeof INDENT : 1);
-    buffer_put_char(out, '\n');
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        buffer_puts(out, INDENT);
+        for (char *piece; (piece = strsep(&line, "\t"));) {
+            text_put_printable(out, piece);
+            buffer_put_char(out, line ? '\t' : '\n');
+        }
+    }
 }
 
 static void put_text(const struct message *message, struct buffer *out)
 {
-    buffer_printf(out, "%s %s: %s[%lld]", message->time.text, log_level_abbreviations[message->level],
+    SCOPED(buffer) struct buffer head = {0};
+    buffer_printf(&head, "%s %s: %s[%lld]", message->time.text, log_level_abbreviations[message->level],
                   message->category, (long long)message->event_id);
-    buffer_printf(out, *message->event_name ? "[%s]\n" : "%s\n", message->event_name);
+    if (*message->event_name)
+        buffer_printf(&head, "[%s]", message->event_name);
+    text_put_printable(out, buffer_text(&head));
+    buffer_put_char(out, '\n');
     SCOPED(buffer) struct buffer scopes = {0};
     for (size_t i = message->scope_count; i-- > 0;) {
         buffer_puts(&scopes, scopes.size ? " => " : "=> ");

@@ -10,7 +10,7 @@ static class Messages
         {
             using var scope = logger.BeginScope("tenant {Tenant}", "north");
             await Task.Yield();
-            logger.LogDebug("looking for {Order}", order);
+            logger.LogDebug("looking for {Order}\tin \u001b[2J", order);
             logger.LogWarning(new EventId(7, "Late"), "order {Order} is \"late\"", order);
             logger.LogError(new InvalidOperationException("planted"), "gave up");
         });

@@ -49,8 +49,11 @@ void reorder_hold(struct reorder *reorder, const struct event *event)
         reorder->heap.items[hole] = reorder->heap.items[(hole - 1) / 2];
     reorder->heap.items[hole] = held;
 
-    while (reorder->held_bytes > MAX_HELD_BYTES)
+    reorder->late += reorder->forced_ns && event->time_ns < reorder->forced_ns;
+    while (reorder->held_bytes > MAX_HELD_BYTES) {
+        reorder->forced_ns = MAX_OF(reorder->forced_ns, reorder->heap.items[0]->event.time_ns);
         deliver_oldest(reorder);
+    }
 }
 
 void reorder_release(struct reorder *reorder, int64_t time_ns)

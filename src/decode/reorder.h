@@ -12,6 +12,8 @@ struct reorder {
     ARRAY(struct held_event *) heap; // oldest on top
     size_t held_bytes;
     uint64_t arrivals;
+    int64_t forced_ns; // the time of the latest event that went on regardless
+    uint64_t late;     // events that came after that, and were older
 };
 
 void reorder_deinit(struct reorder *reorder);

@@ -407,6 +407,11 @@ void trace_warn(const struct trace *trace, struct report *report)
                     "Record with a larger --buffersize, or fewer providers",
                     format_count((int64_t)trace->lost_events).text,
                     100 * (double)trace->lost_events / ((double)trace->lost_events + (double)trace_count_all(trace)));
+    if (trace->reorder.late)
+        report_warn(report, "out-of-order",
+                    "%s events stand too far from their time in the file to be put in order, so starts and ends may be "
+                    "paired wrongly. Record with clrlens, whose files are in order",
+                    format_count((int64_t)trace->reorder.late).text);
     array_each (notice, &recording->notices)
         report_warn(report, notice->code, "%s", notice->message);
 }

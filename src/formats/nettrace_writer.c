@@ -186,7 +186,8 @@ static void flush_blocks(struct nettrace_writer *writer)
     writer->previous = (struct previous){0};
 }
 
-void nettrace_writer_sequence_point(struct nettrace_writer *writer)
+// What follows needs nothing from before but the definitions of types.
+static void write_sequence_point(struct nettrace_writer *writer)
 {
     flush_blocks(writer);
     struct open_block block = begin_block(writer, "SPBlock");
@@ -208,7 +209,7 @@ void nettrace_writer_flush(struct nettrace_writer *writer)
     flush_blocks(writer);
     if (writer->offset - writer->epoch_offset >= BYTES_BETWEEN_POINTS ||
         writer->stack_bytes >= STACK_BYTES_BETWEEN_POINTS)
-        nettrace_writer_sequence_point(writer);
+        write_sequence_point(writer);
 }
 
 static void put_definition(struct buffer *out, const struct event_type *type)

@@ -26,8 +26,5 @@ void nettrace_writer_lost(struct nettrace_writer *writer, uint64_t count);
 // Makes whole blocks of all that is pending.
 void nettrace_writer_flush(struct nettrace_writer *writer);
 
-// Flushes. What follows needs nothing from before but the definitions of types.
-void nettrace_writer_sequence_point(struct nettrace_writer *writer);
-
 // The whole blocks so far, which the caller takes by setting `size` to 0. A stream ends with one NETTRACE_NULL.
 struct buffer *nettrace_writer_output(struct nettrace_writer *writer);

@@ -94,10 +94,9 @@ def test_32_mib_of_events_are_put_in_order(capped, work, megabytes, is_sorted):
     count, payload = 16 * megabytes, text("x" * (32 * KIB - 100))
     latest_first = [(b"EventBlock", BLOCK_HEADER + row(1, count - i, payload)) for i in range(count)]
     (work / "a").write_bytes(file_of(*preamble([kind]), *latest_first))
-    times = [
-        each["time_ms"]
-        for each in capped.json("query", "a", "select time_ms from events order by rowid")["tables"]["rows"]
-    ]
+    report = capped.json("query", "a", "select time_ms from events order by rowid")
+    times = [each["time_ms"] for each in report["tables"]["rows"]]
+    assert ("out-of-order" not in warnings_of(report)) == is_sorted
     assert sorted(times) == list(range(1, count + 1))
     assert (times == sorted(times)) == is_sorted
 

@@ -408,7 +408,7 @@ void trace_warn(const struct trace *trace, struct report *report)
                     format_count((int64_t)trace->lost_events).text,
                     100 * (double)trace->lost_events / ((double)trace->lost_events + (double)trace_count_all(trace)));
     if (trace->reorder.late)
-        report_warn(report, "out-of-order",
+        report_warn(report, "unsorted-events",
                     "%s events stand too far from their time in the file to be put in order, so starts and ends may be "
                     "paired wrongly. Record with clrlens, whose files are in order",
                     format_count((int64_t)trace->reorder.late).text);

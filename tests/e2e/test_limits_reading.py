@@ -11,6 +11,7 @@ import pytest
 
 from support import nettrace6
 from support.caps import KIB, MIB, Capped
+from support.compare import warnings_of
 from support.heap import codes
 from support.nettrace4 import BLOCK_HEADER, begin, file_of, nettrace, preamble, row, text
 from support.peer import RUNTIME, SAMPLER
@@ -96,7 +97,7 @@ def test_32_mib_of_events_are_put_in_order(capped, work, megabytes, is_sorted):
     (work / "a").write_bytes(file_of(*preamble([kind]), *latest_first))
     report = capped.json("query", "a", "select time_ms from events order by rowid")
     times = [each["time_ms"] for each in report["tables"]["rows"]]
-    assert ("out-of-order" not in warnings_of(report)) == is_sorted
+    assert ("unsorted-events" not in warnings_of(report)) == is_sorted
     assert sorted(times) == list(range(1, count + 1))
     assert (times == sorted(times)) == is_sorted
 

@@ -93,19 +93,11 @@ void capture_stop(struct capture *capture, const char *reason)
     stop_feeds(capture);
 }
 
-static void keep_failure(struct capture *capture, struct error *err)
-{
-    if (capture->failure)
-        error_destroy(err);
-    else
-        capture->failure = err;
-}
-
 // Hangs up on the runtime, which then ends our sessions by itself.
 static void give_up(struct capture *capture, const char *reason, struct error *err)
 {
     begin_ending(capture, reason);
-    keep_failure(capture, err);
+    error_keep_first(&capture->failure, err);
     for (size_t i = 0; i < COUNT_OF(capture->feeds); i++) {
         capture->incomplete |= capture->feeds[i] != NULL;
         feed_destroy(STEAL(capture->feeds[i]));
@@ -167,7 +159,8 @@ static void start_listing(struct capture *capture)
 {
     static const struct provider nobody = {"Clrlens-Names", 0, LEVEL_CRITICAL};
     struct ipc_tracing tracing = {&nobody, 1, MIN_OF(RUNDOWN_BUFFER_MB, capture->affordable_mb), LISTING_KEYWORDS};
-    keep_failure(capture, feed_create(&capture->site, SESSION_LISTING, 0, &tracing, &capture->feeds[LISTING]));
+    error_keep_first(&capture->failure,
+                     feed_create(&capture->site, SESSION_LISTING, 0, &tracing, &capture->feeds[LISTING]));
     if (capture->feeds[LISTING])
         feed_stop(capture->feeds[LISTING]);
 }
@@ -246,10 +239,11 @@ static void on_feed_ended(void *context, struct feed *feed, struct error *err)
     } else if (err->errnum == ECONNRESET) {
         capture->incomplete = true;
         begin_ending(capture, REASON_TARGET_EXITED);
-        keep_failure(capture, error_wrap(err, "the process ended abruptly, so its last events may be missing"));
+        error_keep_first(&capture->failure,
+                         error_wrap(err, "the process ended abruptly, so its last events may be missing"));
     } else {
         capture->incomplete = true;
-        keep_failure(capture, err);
+        error_keep_first(&capture->failure, err);
         capture_stop(capture, "error");
     }
 }
@@ -262,7 +256,7 @@ static void close_recording(struct capture *capture)
         return;
     if (!capture->has_end_rundown)
         names_flush(capture->site.names, true);
-    keep_failure(capture, recorder_flush(recorder));
+    error_keep_first(&capture->failure, recorder_flush(recorder));
 
     struct recorder_totals totals = recorder_totals(recorder);
     if (totals.late)
@@ -275,7 +269,7 @@ static void close_recording(struct capture *capture)
     int64_t end_ns = MAX_OF(now_ns(capture), totals.written_ns);
     OWN_WRITE(&capture->own, OWN_RECORDING_ENDED, end_ns, {.text = capture->reason}, {!capture->incomplete},
               {(uint64_t)capture->site.sampler_pause_ns}, {(uint64_t)(end_ns - capture->stopped_ns)});
-    keep_failure(capture, recorder_flush(recorder));
+    error_keep_first(&capture->failure, recorder_flush(recorder));
 }
 
 static struct error *take_outcome(struct capture *capture)
@@ -301,7 +295,7 @@ static void end_if_done(void *context)
     if (!capture->closed)
         close_recording(capture);
     if (capture->sink->size || capture->sink->backlog)
-        keep_failure(capture, capture->sink->finish(capture->sink));
+        error_keep_first(&capture->failure, capture->sink->finish(capture->sink));
     if (capture->sink->backlog && !capture->abandoned)
         return;
     watch_enable(capture->tick, false);
@@ -344,8 +338,9 @@ static void record_periodically(struct capture *capture)
     if (err) {
         give_up(capture, "error", err);
     } else if (capture->sink->nearly_full && !capture->reason) {
-        keep_failure(capture, error_hint(error_create(ERROR_PARTIAL, "stopped early, because the disk is nearly full"),
-                                         "free some space, or write to another disk"));
+        error_keep_first(&capture->failure,
+                         error_hint(error_create(ERROR_PARTIAL, "stopped early, because the disk is nearly full"),
+                                    "free some space, or write to another disk"));
         capture_stop(capture, "disk-full");
     }
 }

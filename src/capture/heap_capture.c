@@ -11,7 +11,6 @@
 #include "decode/layouts.h"
 
 enum {
-
     KEYWORD_TYPE = 0x80000,
     KEYWORD_HEAP_DUMP = 0x100000,
     KEYWORD_SURVIVAL = 0x400000,     // for the ranges of the generations

@@ -13,9 +13,8 @@ void libraries_destroy(struct libraries *libraries);
 uint32_t libraries_add(struct libraries *libraries, const char *path);
 
 struct native_frame {
-    uint64_t
-        address; // one of our own frames; 0 for managed code, which a single-file or Native AOT app has in its program
-    bool has_symbol; // else it stands for all of the library that has none
+    uint64_t address; // one of our own frames; 0 for the managed code in a single-file or Native AOT program
+    bool has_symbol;  // else it stands for all of the library that has none
 };
 
 struct native_frame libraries_name(struct libraries *libraries, uint32_t id, uint64_t file_offset);

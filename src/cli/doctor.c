@@ -343,8 +343,8 @@ static struct error *examine_files(const struct doctor_args *args, const char *k
 }
 
 // A word that is no file is a pid or a name, unless it looks like a file's. An app's own program may lie right here,
-// and so may its project's folder: a folder counts only if an earlier visit was kept in it, and this one is not to be.
-static bool names_files(const struct text_list *operands, const char *kept_in)
+// and so may a folder of its name, even with an earlier visit in it: a folder counts only with a slash.
+static bool names_files(const struct text_list *operands)
 {
     static const char *const ours[] = {".nettrace", ".gcdump", ".json", ".csv", ".folded", ".dmp", ".gz", ".zip"};
     const char *word = operands->count ? operands->items[0] : "";
@@ -353,8 +353,7 @@ static bool names_files(const struct text_list *operands, const char *kept_in)
                    (stat(word, &status) == 0 && !(status.st_mode & S_IXUSR));
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         is_file |= text_has_extension(word, ours[i]);
-    AUTO_FREE char *page = recording_folder_path(word, PAGE_NAME);
-    return is_file || (*word && access(page, F_OK) == 0 && !(kept_in && file_same(word, kept_in)));
+    return is_file;
 }
 
 static struct error *run(void *arguments, struct invocation *call)
@@ -364,7 +363,7 @@ static struct error *run(void *arguments, struct invocation *call)
     if (args->show.table && args->show.format != SHOW_JSON && args->show.format != SHOW_CSV)
         return error_create(ERROR_INPUT, "--table is for --format json and csv");
     TRY(target_args_resolve(&args->target, call, &args->visit.target));
-    if (names_files(&call->operands, kept_in))
+    if (names_files(&call->operands))
         return examine_files(args, kept_in, call);
     if (args->sysroot || args->dac)
         return error_create(ERROR_INPUT, "--sysroot and --dac are for a dump");
@@ -382,7 +381,7 @@ static void describe(struct buffer *out)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "say what is wrong with a process or its recordings, where, and what to do",
-    .operands = "[PID | NAME | FILE... | DIR]",
+    .operands = "[PID | NAME | FILE... | DIR/]",
     .max_operands = SIZE_MAX,
     .takes_program = true,
     .groups = (const struct option_group[]){{"Process", target_options, FIELD(target)},

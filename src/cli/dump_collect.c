@@ -191,7 +191,7 @@ static struct error *collect_one(void *context)
 static struct error *collect_series(struct series_console *console, const struct collect_args *args)
 {
     struct collection collection = {console, args};
-    struct series series = {&args->trigger.rounds, args->target.spec.timeout_ns, "dump", collect_one, &collection};
+    struct series_plan series = {&args->trigger.rounds, args->target.spec.timeout_ns, "dump", collect_one, &collection};
     struct error *err = series_console_run(console, &series);
     if (collection.next.size)
         console_line("Next: clrlens report %s", buffer_text(&collection.next));

@@ -87,7 +87,8 @@ static struct error *collect_series(struct series_console *console, const struct
                                     struct invocation *call)
 {
     struct collection collection = {console, args, call};
-    struct series series = {&args->trigger.rounds, args->target.spec.timeout_ns, "snapshot", collect_one, &collection};
+    struct series_plan series = {&args->trigger.rounds, args->target.spec.timeout_ns, "snapshot", collect_one,
+                                 &collection};
     struct error *err = series_console_run(console, &series);
     if (collection.path_count)
         console_line("Next: clrlens %s%s", collection.path_count > 1 ? "diff" : "report",

@@ -33,8 +33,8 @@ struct error *hub_session_init(struct hub_session *session, const struct hub_arg
         return error_hint(error_create(ERROR_INPUT, "--hub needs a token, in CLRLENS_TOKEN or --token-file"),
                           "on the hub's machine, `clrlens hub token new --role admin` makes one");
     TRY(loop_create(&session->loop));
-    struct hub_address address = {args->url,   token,      access->ca_path,
-                                  access->pin, args->data, need == HUB_EXISTING_OR_NEW};
+    bool may_create = need == HUB_EXISTING_OR_NEW || !args->data;
+    struct hub_address address = {args->url, token, access->ca_path, access->pin, args->data, may_create};
     return hub_client_open(session->loop, &address, &session->client);
 }
 

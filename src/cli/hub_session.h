@@ -29,7 +29,7 @@ struct hub_session {
     struct hub_client *client;
 };
 
-// Only a command that adds something makes a hub in a folder that has none.
+// Only a command that adds something makes a hub in a folder that --data names, since that may be a typo.
 enum hub_need { HUB_EXISTING, HUB_EXISTING_OR_NEW };
 
 // Begins with a zeroed session. Call hub_session_deinit after an error too.

@@ -91,16 +91,16 @@ static struct error *wait_for_next(struct series_console *console, const struct 
         console->rounds = rounds_create(console->loop, console->runtime, options, timeout_ns, &listener);
     if (!console->is_stopped)
         loop_run(console->loop);
-
     return STEAL(console->failure);
 }
 
-struct tally {
+struct series_score {
     int64_t taken, failed, failed_in_a_row;
     enum error_kind last_failure;
 };
 
-static struct error *take_all(struct series_console *console, const struct series *series, struct tally *tally)
+static struct error *take_all(struct series_console *console, const struct series_plan *series,
+                              struct series_score *score)
 {
     for (;;) {
         TRY(wait_for_next(console, series->rounds, series->timeout_ns));
@@ -108,32 +108,32 @@ static struct error *take_all(struct series_console *console, const struct serie
             return NULL;
         AUTO(error) struct error *err = series->take(series->context);
         if (!err) {
-            tally->taken++;
-            tally->failed_in_a_row = 0;
+            score->taken++;
+            score->failed_in_a_row = 0;
             continue;
         }
         if (!rounds_are_series(series->rounds) || console->is_stopped || err->kind == ERROR_INPUT ||
-            err->kind == ERROR_UNSUPPORTED || ++tally->failed_in_a_row == MOST_FAILURES_IN_A_ROW)
+            err->kind == ERROR_UNSUPPORTED || ++score->failed_in_a_row == MOST_FAILURES_IN_A_ROW)
             return STEAL(err);
-        tally->failed++;
-        tally->last_failure = err->kind;
+        score->failed++;
+        score->last_failure = err->kind;
         console_error(err);
     }
 }
 
-struct error *series_console_run(struct series_console *console, const struct series *series)
+struct error *series_console_run(struct series_console *console, const struct series_plan *series)
 {
-    struct tally tally = {0};
-    struct error *err = take_all(console, series, &tally);
-    if (!err && !tally.taken && !tally.failed)
+    struct series_score score = {0};
+    struct error *err = take_all(console, series, &score);
+    if (!err && !score.taken && !score.failed)
         return error_create(ERROR_UNREACHABLE, "%s before a %s was taken",
                             console->process_exited ? "the process exited" : "stopped", series->noun);
     if (!err && console->process_exited)
         console_note("the process has exited");
-    if (!err && tally.failed)
-        err = error_create(tally.last_failure, "%s of %s %ss failed", format_count(tally.failed).text,
-                           format_count(tally.failed + tally.taken).text, series->noun);
-    if (err && tally.taken)
+    if (!err && score.failed)
+        err = error_create(score.last_failure, "%s of %s %ss failed", format_count(score.failed).text,
+                           format_count(score.failed + score.taken).text, series->noun);
+    if (err && score.taken)
         err->kind = ERROR_PARTIAL;
     return err;
 }

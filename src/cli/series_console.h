@@ -23,7 +23,7 @@ struct series_console {
 struct error *series_console_init(struct series_console *console, const struct target_spec *spec);
 void series_console_deinit(struct series_console *console);
 
-struct series {
+struct series_plan {
     const struct rounds_options *rounds;
     int64_t timeout_ns;
     const char *noun; // "snapshot"
@@ -32,7 +32,7 @@ struct series {
 };
 
 // Takes each when it is due. One that fails is told and passed over, unless the next would fare no better.
-struct error *series_console_run(struct series_console *console, const struct series *series);
+struct error *series_console_run(struct series_console *console, const struct series_plan *series);
 
 // A name that is not taken: `before`, the time, `after`, any number that it needs, and `extension`. The caller frees
 // it.

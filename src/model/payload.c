@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-// 0 for a type whose size depends on its value.
 // Steps through the fields of an event, the members of a struct or the elements of an array.
 struct payload_walk {
     struct cursor bytes; // `overrun` tells that the payload ended inside a field
@@ -23,6 +22,7 @@ struct payload_walk {
 static bool payload_next(struct payload_walk *walk, struct payload_value *out);
 static int64_t payload_value_integer(const struct payload_value *value);
 
+// 0 for a type whose size depends on its value.
 static size_t fixed_size(enum field_type type, const struct payload_walk *walk)
 {
     static const uint8_t sizes[] = {

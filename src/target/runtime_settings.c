@@ -62,8 +62,8 @@ static const char *read_bundled(int program, struct buffer *out)
     enum { NUMBERS_BYTES = 24, KIND_SETTINGS = 4, LONGEST_NAME = 127 };
     uint64_t size = size_of(program), tail = MIN_OF(size, LARGEST_TEXT);
     out->size = 0;
-    const char *list = read_part(program, size - tail, tail, out), *end = list + out->size;
-    for (const char *at = list; at && (at = memmem(at, (size_t)(end - at), SUFFIX, strlen(SUFFIX)));) {
+    const char *list = read_part(program, size - tail, tail, out);
+    for (const char *at = list; at && (at = memmem(at, tail - (size_t)(at - list), SUFFIX, strlen(SUFFIX)));) {
         at += strlen(SUFFIX);
         for (int length = 1; length <= LONGEST_NAME && at - list >= length + 2 + NUMBERS_BYTES; length++) {
             if (at[-length - 1] != length || at[-length - 2] != KIND_SETTINGS)

@@ -111,11 +111,11 @@ def test_a_kept_visit_can_be_examined_again(module_sandbox):
     clrlens, work = Clrlens(module_sandbox), module_sandbox.work
     files = sorted((work / "kept").glob("*.nettrace"), key=lambda file: file.stat().st_mtime_ns)
     expected = clrlens.json("doctor", *(file.relative_to(work) for file in files))["tables"]
-    assert clrlens.json("doctor", "kept")["tables"] == clrlens.json("doctor", "kept/")["tables"] == expected
+    assert clrlens.json("doctor", "kept/")["tables"] == expected
+    assert "named" in clrlens.run("doctor", "kept", expect=3).stderr  # an app of that name, and not its last visit
 
-    (work / "No.Such.App").mkdir()  # as a project's folder, which does not hide the app
-    assert "holds no recordings" not in clrlens.run("doctor", "No.Such.App", expect=3).stderr
-    assert "holds no recordings" in clrlens.run("doctor", "No.Such.App/", expect=3).stderr
+    (work / "empty").mkdir()
+    assert "holds no recordings" in clrlens.run("doctor", "empty/", expect=3).stderr
 
 
 @pytest.mark.usefixtures("visits")

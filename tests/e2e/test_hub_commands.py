@@ -117,3 +117,7 @@ def test_an_upload_goes_on_where_it_was_cut(sandbox, clrlens, work):
 def test_a_mistyped_folder_does_not_become_a_hub(clrlens, work, words):
     assert "cannot find a hub's data in typo" in clrlens.run(*words.split(), "--data", "typo", expect=3).stderr
     assert not (work / "typo").exists()
+
+
+def test_the_usual_folder_lists_nothing_before_its_first_use(clrlens, work):
+    assert rows(clrlens.run("hub", "list", "--format=json", env={"XDG_DATA_HOME": work})) == []

@@ -69,18 +69,10 @@ static bool has_room(const struct dump_stage *stage, const struct dump_stage_wis
     return !err;
 }
 
-static char *working_folder(const struct process *process)
-{
-    char folder[4096];
-    AUTO_FREE char *link = xasprintf("/proc/%d/cwd", process->pid);
-    ssize_t size = readlink(link, folder, sizeof folder);
-    return size > 0 ? xstrndup(folder, (size_t)size) : NULL;
-}
-
 static struct error *stage_in_usual_folder(struct dump_stage *stage, int root, const struct dump_stage_wish *wish)
 {
     AUTO_FREE char *tmpdir = process_getenv(wish->process, "TMPDIR");
-    AUTO_FREE char *working = working_folder(wish->process);
+    AUTO_FREE char *working = process_link(wish->process, "cwd");
     const char *folders[] = {tmpdir, "/tmp", "/var/tmp", working};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         struct dump_stage other = DUMP_STAGE_NONE;

@@ -14,6 +14,8 @@ struct allocations {
     struct sample_sink sink;
     struct interner wide_names; // saves converting a name each time it comes
     ARRAY(uint32_t) labels;     // by id in `wide_names`
+    bool has_ticks, has_random; // of the current recording
+    unsigned with_only_ticks, with_random;
 };
 
 static uint32_t label_for(struct allocations *allocations, struct utf16 name)
@@ -60,6 +62,7 @@ static void on_allocation(void *context, const struct event *event)
     }
     if (c.overrun)
         return;
+    *(is_random ? &allocations->has_random : &allocations->has_ticks) = true;
     struct sample sample = {
         .stack = trace_stack(allocations->trace, event),
         .label = label_for(allocations, type),
@@ -78,6 +81,26 @@ static bool wants(void *context, const struct event_type *type)
     return type->known == EVENT_ALLOCATION_TICK || type->known == EVENT_ALLOCATION_SAMPLED;
 }
 
+static void end_recording(void *context)
+{
+    struct allocations *allocations = context;
+    allocations->with_random += allocations->has_random;
+    allocations->with_only_ticks += allocations->has_ticks && !allocations->has_random;
+    allocations->has_ticks = allocations->has_random = false;
+}
+
+// Both kinds tell of the same bytes, so readers take the random ones alone if there are any.
+static void finish(void *context)
+{
+    struct allocations *allocations = context;
+    end_recording(allocations);
+    if (allocations->with_random && allocations->with_only_ticks)
+        trace_add_defect(allocations->trace, "mixed-allocations",
+                         "%u of the recordings sampled allocations by ticks and the others at random, so the former's "
+                         "are left out. Report on each kind by itself",
+                         allocations->with_only_ticks);
+}
+
 static void destroy(void *context)
 {
     struct allocations *allocations = context;
@@ -90,5 +113,5 @@ void allocations_listen(struct trace *trace, struct sample_sink sink)
 {
     struct allocations *allocations = NEW(struct allocations);
     *allocations = (struct allocations){.trace = trace, .sink = sink};
-    trace_listen(trace, &(struct listener){allocations, wants, on_allocation, .destroy = destroy});
+    trace_listen(trace, &(struct listener){allocations, wants, on_allocation, finish, destroy, .boundary = end_recording});
 }

@@ -80,7 +80,7 @@ static struct token next_token(const char *at, bool is_mysql, bool after_word)
         return (struct token){TOKEN_KEPT, end};
     if (isspace((unsigned char)*at))
         return (struct token){TOKEN_BLANK, at + 1};
-    if (text_starts_with(at, "--"))
+    if (text_starts_with(at, "--") || (*at == '#' && is_mysql))
         return (struct token){TOKEN_BLANK, skip_past(at, "\n", 1)};
     if (text_starts_with(at, "/*"))
         return (struct token){TOKEN_BLANK, skip_past(at + 2, "*/", 2)};

@@ -84,7 +84,6 @@ static void describe_await(struct task_graph *graph, const struct clr_type *mach
                           field->element == ELEMENT_CLASS ? clr_read_word(clr, data + field->offset)
                                                           : first_reference(clr, type, data + field->offset, 0),
                           &awaited)) {
-            step->awaiter = state_keep(graph->state, type ? type->name : "");
             step->awaited = state_keep(graph->state, awaited.type->name);
             step->awaited_address = awaited.address;
         }
@@ -124,7 +123,7 @@ static size_t add_task(struct task_graph *graph, const struct clr_object *task)
     if (place || (flags & TASK_COMPLETED && !graph->extras.completed))
         return place;
     struct async_step step = {task->address,    task->type->method_table, state_keep(graph->state, task->type->name),
-                              PLAIN_METHOD(""), .task_flags = flags,      .awaiter = "",
+                              PLAIN_METHOD(""), .task_flags = flags,
                               .awaited = ""};
     if (is_box(graph, task->type))
         describe_machine(graph, task, &step);

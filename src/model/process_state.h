@@ -37,7 +37,7 @@ struct thrown_exception {
 };
 
 // Bits of a thread's `state`, as the runtime has them.
-enum { THREAD_BACKGROUND = 0x200, THREAD_UNSTARTED = 0x400, THREAD_DEAD = 0x800, THREAD_POOL_WORKER = 0x1000000 };
+enum { THREAD_DEAD = 0x800, THREAD_POOL_WORKER = 0x1000000 };
 
 struct process_thread {
     uint32_t os_id;      // in the process's own namespace; 0 for a thread that is unstarted or dead
@@ -101,7 +101,6 @@ struct async_step {
     struct method method; // that type's MoveNext; the name is "" if this is no state machine
     int32_t state;        // the await at which it stands, from 0; -1 while it runs
     uint32_t task_flags;
-    const char *awaiter;      // the type of what it awaits with, or ""
     const char *awaited;      // and of the task or source behind that, or ""
     uint64_t awaited_address; // or 0
     uint32_t depth;           // 0 for the first step; a step is awaited by those right behind it that are one deeper

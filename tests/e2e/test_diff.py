@@ -29,7 +29,7 @@ def write_folded(file, **weights):
 @pytest.mark.runtimes("10")
 @pytest.mark.parametrize("independent", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_the_gate_trips_on_ten_points_and_passes_twenty_unchanged_pairs(apps, clrlens, independent):
-    app = apps.start("mix", ms=1500)
+    app = apps.start("mix", ms=1500, env={"COMPlus_TieredCompilation": 0})  # or the first run has the JIT's work
     app.go()
     files = [f"{run}.nettrace" for run in range(40 if independent else 5)]
     for file in files:

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+import struct
 
 import pytest
 
 from support.compare import assert_same_collections, assert_same_events, row_named, warnings_of
+from support.nettrace4 import nettrace
 from support.peer import EVERYTHING, RUNTIME, SAMPLER
 
 
@@ -80,7 +82,7 @@ def test_collections_are_the_planted_ones_and_traceevents(peer_record, clrlens, 
 
 
 @pytest.mark.parametrize(("keywords", "source"), [("0x1", "ticks"), ("0x80000000001", "sampled")])
-def test_allocations_by_type_site_and_thread(peer_record, clrlens, runtime, keywords, source):
+def test_allocations_by_type_site_and_thread(peer_record, clrlens, work, runtime, keywords, source):
     planted = peer_record("allocations", f"{RUNTIME}:{keywords}:5", mb=600)
     report = clrlens.json("report", "peer.nettrace", "alloc")
     tables = report["tables"]
@@ -96,6 +98,11 @@ def test_allocations_by_type_site_and_thread(peer_record, clrlens, runtime, keyw
     both = clrlens.shell("dotnet-trace report peer.nettrace --report-type gc-verbose").stdout
     assert "Pauses by generation" in both
     assert planted["small"][0]["type"] in both
+
+    tick = ((RUNTIME, 10, 0), struct.pack("<II", 100_000, 0))
+    (work / "ticks.nettrace").write_bytes(nettrace([tick]))
+    merged = clrlens.json("report", "peer.nettrace", "ticks.nettrace", "alloc")
+    assert ("mixed-allocations" in warnings_of(merged)) == (report["summary"]["source"] == "sampled")
 
 
 @pytest.mark.since("6")

@@ -26,6 +26,7 @@ TEST(a_shape_has_no_literal)
         {"-- it's secret\nSELECT /* 'secret */ a /* secret", "SELECT a"},
         {"t.[Customer's name] = 'secret' AND [Line 2] = 3", "t.[Customer's name] = ? AND [Line 2] = ?"},
         {"ARRAY[E'a]secret'] || ARRAY ['b]secret'] || c[4]", "ARRAY[?] || ARRAY [?] || c[?]"},
+        {"# it's secret\nSELECT 'secret'", "SELECT ?", true},
         {"a = 'cut secret", "a = ?"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

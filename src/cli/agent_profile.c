@@ -66,7 +66,7 @@ static struct error *run(void *arguments, struct invocation *call)
 {
     const struct profile_args *args = arguments;
     SCOPED(hub_session) struct hub_session session = {0};
-    TRY(hub_session_init(&session, &args->hub, HUB_EXISTING));
+    TRY(hub_session_init(&session, &args->hub));
     int64_t order = 0, profile = 0;
     TRY(place_order(session.client, args, &call->operands, &order));
     int64_t patience_ns = MIN_OF(args->timeout_ns, INT64_MAX - args->duration_ns) + args->duration_ns;

@@ -31,7 +31,7 @@ static struct error *on_piece(void *context, const struct http_response *respons
 static struct error *fetch(const struct hub_args *hub, const char *id, struct output *out)
 {
     SCOPED(hub_session) struct hub_session session = {0};
-    TRY(hub_session_init(&session, hub, HUB_EXISTING));
+    TRY(hub_session_init(&session, hub));
     SCOPED(buffer) struct buffer path = {0};
     buffer_puts(&path, "/profiles/");
     url_put_encoded(&path, id);

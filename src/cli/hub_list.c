@@ -56,7 +56,7 @@ static struct error *run(void *arguments, struct invocation *call)
     (void)call;
     const struct list_args *args = arguments;
     SCOPED(hub_session) struct hub_session session = {0};
-    TRY(hub_session_init(&session, &args->hub, HUB_EXISTING));
+    TRY(hub_session_init(&session, &args->hub));
     AUTO(report) struct report *report = report_create("profiles", NULL);
     struct table *table = hub_add_profile_table(report);
     size_t wanted = args->top ? (size_t)args->top : args->show.format == SHOW_TEXT ? TEXT_ROWS : SIZE_MAX;

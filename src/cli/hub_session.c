@@ -1,5 +1,6 @@
 #include "cli/hub_session.h"
 
+#include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -19,7 +20,7 @@ const struct option_group hub_list_groups[] = {HUB_GROUPS(offsetof(struct hub_li
                                                {0}};
 const struct hub_list_args hub_list_defaults = {.show.is_listing = true};
 
-struct error *hub_session_init(struct hub_session *session, const struct hub_args *args, enum hub_need need)
+struct error *hub_session_init(struct hub_session *session, const struct hub_args *args)
 {
     const struct access_args *access = &args->access;
     if (args->url && args->data)
@@ -33,8 +34,9 @@ struct error *hub_session_init(struct hub_session *session, const struct hub_arg
         return error_hint(error_create(ERROR_INPUT, "--hub needs a token, in CLRLENS_TOKEN or --token-file"),
                           "on the hub's machine, `clrlens hub token new --role admin` makes one");
     TRY(loop_create(&session->loop));
-    bool may_create = need == HUB_EXISTING_OR_NEW || !args->data;
-    struct hub_address address = {args->url, token, access->ca_path, access->pin, args->data, may_create};
+    if (args->data && !file_is_folder(args->data)) // it may be a typo
+        console_note("there is no folder %s, so it is made for a new hub", args->data);
+    struct hub_address address = {args->url, token, access->ca_path, access->pin, args->data};
     return hub_client_open(session->loop, &address, &session->client);
 }
 
@@ -48,7 +50,7 @@ struct error *hub_ask(const struct hub_args *args, const char *method, const cha
                       struct json_tree **out)
 {
     SCOPED(hub_session) struct hub_session session = {0};
-    TRY(hub_session_init(&session, args, body ? HUB_EXISTING_OR_NEW : HUB_EXISTING));
+    TRY(hub_session_init(&session, args));
     return hub_client_ask(session.client, method, path, body ? buffer_text(body) : NULL, out);
 }
 

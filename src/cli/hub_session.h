@@ -29,14 +29,11 @@ struct hub_session {
     struct hub_client *client;
 };
 
-// Only a command that adds something makes a hub in a folder that --data names, since that may be a typo.
-enum hub_need { HUB_EXISTING, HUB_EXISTING_OR_NEW };
-
 // Begins with a zeroed session. Call hub_session_deinit after an error too.
-struct error *hub_session_init(struct hub_session *session, const struct hub_args *args, enum hub_need need);
+struct error *hub_session_init(struct hub_session *session, const struct hub_args *args);
 void hub_session_deinit(struct hub_session *session);
 
-// One call, in a session of its own. `body` and `out` may be NULL. One with a body may make the hub.
+// One call, in a session of its own. `body` and `out` may be NULL.
 struct error *hub_ask(const struct hub_args *args, const char *method, const char *path, struct buffer *body,
                       struct json_tree **out);
 

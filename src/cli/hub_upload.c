@@ -111,7 +111,7 @@ static struct error *run(void *arguments, struct invocation *call)
     SCOPED(sending) struct sending sending = {.stored = hub_add_profile_table(report), args->show.format};
     array_each (label, &args->labels)
         TRY(labels_add_given(&sending.labels, *label));
-    TRY(hub_session_init(&sending.session, &args->hub, HUB_EXISTING_OR_NEW));
+    TRY(hub_session_init(&sending.session, &args->hub));
     AUTO(error) struct error *err = NULL;
     for (size_t i = 0; i < call->operands.count && !err; i++)
         err = send_file(&sending, call->operands.items[i]);

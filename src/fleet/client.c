@@ -42,7 +42,7 @@ struct error *hub_client_open(struct loop *loop, const struct hub_address *addre
     } else {
         client->base = xstrdup("http://localhost/api/v1");
         client->data = address->data ? xstrdup(address->data) : NULL;
-        TRY(hub_open(loop, &(struct hub_options){client->data, .must_exist = !address->may_create}, &client->hub));
+        TRY(hub_open(loop, &(struct hub_options){client->data}, &client->hub));
     }
     *out = STEAL(client);
     return NULL;

@@ -12,8 +12,7 @@ struct hub_address {
     const char *token;
     const char *ca_path, *pin; // with neither, the pin in the token holds, or else the system's authorities
 
-    const char *data; // without `url`: the folder, or NULL for $XDG_DATA_HOME/clrlens
-    bool may_create;  // a hub there, if there is none
+    const char *data; // without `url`: the folder, made if need be; or NULL for $XDG_DATA_HOME/clrlens
 };
 
 // Contacts nobody.

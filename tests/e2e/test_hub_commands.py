@@ -110,13 +110,10 @@ def test_an_upload_goes_on_where_it_was_cut(sandbox, clrlens, work):
     assert "needs a token" in clrlens.run("hub", "list", "--hub", hub.url, env={"CLRLENS_TOKEN": None}, expect=3).stderr
 
 
-@pytest.mark.parametrize(
-    "words",
-    ["hub list", "hub get 1 -o a", "hub delete 1", "hub token list", "agent list", "agent revoke a", "schedule list"],
-)
-def test_a_mistyped_folder_does_not_become_a_hub(clrlens, work, words):
-    assert "cannot find a hub's data in typo" in clrlens.run(*words.split(), "--data", "typo", expect=3).stderr
-    assert not (work / "typo").exists()
+@pytest.mark.parametrize("words", ["hub list", "hub token list", "agent list", "schedule list"])
+def test_a_folder_that_may_be_a_typo_is_named_once(clrlens, words):
+    assert "there is no folder typo" in clrlens.run(*words.split(), "--data", "typo").stderr
+    assert "there is no folder" not in clrlens.run(*words.split(), "--data", "typo").stderr
 
 
 def test_the_usual_folder_lists_nothing_before_its_first_use(clrlens, work):

@@ -100,7 +100,8 @@ static void *start(struct trace *trace, const struct view_options *options)
     view->trace = trace;
     view->options = options;
     view->reader.spool = &view->spool;
-    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = !is_sample(view), .any_process = true, .batch = on_batch});
+    trace_listen(trace, &(struct listener){view, wants, on_event, .ordered = !is_sample(view), .any_process = true,
+                                           .batch = on_batch});
     return view;
 }
 

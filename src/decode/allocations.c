@@ -113,5 +113,6 @@ void allocations_listen(struct trace *trace, struct sample_sink sink)
 {
     struct allocations *allocations = NEW(struct allocations);
     *allocations = (struct allocations){.trace = trace, .sink = sink};
-    trace_listen(trace, &(struct listener){allocations, wants, on_allocation, finish, destroy, .boundary = end_recording});
+    trace_listen(trace,
+                 &(struct listener){allocations, wants, on_allocation, finish, destroy, .boundary = end_recording});
 }

@@ -123,8 +123,7 @@ static size_t add_task(struct task_graph *graph, const struct clr_object *task)
     if (place || (flags & TASK_COMPLETED && !graph->extras.completed))
         return place;
     struct async_step step = {task->address,    task->type->method_table, state_keep(graph->state, task->type->name),
-                              PLAIN_METHOD(""), .task_flags = flags,
-                              .awaited = ""};
+                              PLAIN_METHOD(""), .task_flags = flags,      .awaited = ""};
     if (is_box(graph, task->type))
         describe_machine(graph, task, &step);
     array_push(&graph->nodes)->step = step;

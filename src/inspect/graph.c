@@ -97,12 +97,7 @@ static inline bool link_field(void *context, uint64_t offset)
 static struct error *link_objects(struct clr *clr, struct heap_graph *graph)
 {
     size_t guess = (size_t)3 * graph->node_count; // what is not used is never touched
-    struct linker linker = {{clr},
-                            {clr},
-                            &clr->known.index,
-                            xcalloc(guess, sizeof(uint32_t)),
-                            0,
-                            guess};
+    struct linker linker = {{clr}, {clr}, &clr->known.index, xcalloc(guess, sizeof(uint32_t)), 0, guess};
     struct walker *walker = &linker.walker;
     uint32_t node = 1;
     array_each (stretch, &clr->known.stretches) {

@@ -8,6 +8,8 @@ import pytest
 from support import machine
 from support.recording import SAMPLER, TRACE, collect, own_events, sampled_methods
 
+SEVERAL_BURSTS = "3s"  # where the kernel cannot sample, one burst may find the thread in another method
+
 
 def private_tmp(sandbox, setup=":"):
     """A command prefix for a container whose TMPDIR nobody outside can see."""
@@ -15,8 +17,8 @@ def private_tmp(sandbox, setup=":"):
     return [*machine.in_container(), "sh", "-c", script, "sh"]
 
 
-def record(clrlens, *target, **options):
-    return clrlens.run("trace", "collect", *target, "--duration", "500ms", **options)
+def record(clrlens, *target, duration="500ms", **options):
+    return clrlens.run("trace", "collect", *target, "--duration", duration, **options)
 
 
 def listed(clrlens, **options):
@@ -49,8 +51,9 @@ def test_from_a_sidecar_that_shares_only_tmp(clrlens, apps, oracle):
     apps.start("hot", wrapper=machine.in_container())
     sidecar = {"wrapper": machine.in_container()}
     assert {pid: row["name"] for pid, row in listed(clrlens, **sidecar).items()} == {1: "Fixture"}
-    for target in (["-p", "1"], ["-n", "fixture"], []):
+    for target in (["-p", "1"], ["-n", "fixture"]):
         assert "of Fixture" in record(clrlens, *target, **sidecar).stderr
+    assert "of Fixture" in record(clrlens, duration=SEVERAL_BURSTS, **sidecar).stderr
     assert "Hot.Crunch" in sampled_methods(oracle, TRACE)
 
 
@@ -68,7 +71,7 @@ def test_from_a_debug_container(clrlens, apps, sandbox, oracle, work):
     sandbox.run("ls", "/proc/1/root/", wrapper=debugger, expect=2)
 
     assert listed(clrlens, wrapper=debugger)[1]["reachable"]
-    record(clrlens, wrapper=debugger)
+    record(clrlens, duration=SEVERAL_BURSTS, wrapper=debugger)
     assert (work / TRACE).stat().st_uid == os.geteuid()
     assert "Hot.Crunch" in sampled_methods(oracle, TRACE)
 

@@ -89,7 +89,7 @@ def test_every_format_has_microsofts_times(trace, clrlens, microsoft, work):
 
 
 def test_the_first_profile_merges_all_threads(peer_record, clrlens, work):
-    planted = peer_record("many-threads", SAMPLER)
+    planted = peer_record("many-threads", SAMPLER, ms=3000, rest=500)
     clrlens.run("trace", "convert", "peer.nettrace", "--format", "Speedscope")
     document = json.loads((work / "peer.speedscope.json").read_text())
     merged, *threads = document["profiles"]
@@ -97,7 +97,7 @@ def test_the_first_profile_merges_all_threads(peer_record, clrlens, work):
     method = f"Fixture!Fixture.{planted['method']}()"
     together = speedscope_times(document, [merged])[method]
     assert together == pytest.approx(speedscope_times(document, threads)[method], rel=1e-4)
-    assert together > 0.9 * 1000 * len(planted["threads"])
+    assert together > 0.9 * 3000 * len(planted["threads"])
 
 
 @pytest.mark.parametrize(

@@ -51,9 +51,11 @@ static void add_way(struct merger *merger, const struct async_step *const *way, 
     SCOPED(buffer) struct buffer key = {0};
     bool is_users = false;
     for (size_t i = 0; i < MIN_OF(count, LONGEST_CHAIN); i++) {
-        *array_push(&chain.names) = i + 1 == LONGEST_CHAIN ? "..." : step_name(merger, way[i]);
+        *array_push(&chain.names) = step_name(merger, way[i]);
         is_users |= method_is_users(way[i]->method);
     }
+    if (count > LONGEST_CHAIN)
+        *array_push(&chain.names) = "...";
     name_chain_spell(&chain);
     buffer_printf(&key, "%d %s %s", way[0]->state, way[0]->awaited, buffer_text(&chain.json));
     size_t row = interner_add(&merger->keys, key.data, key.size) - 1;

@@ -11,11 +11,11 @@ from support.process import children_of
 from support.tools import Clrlens
 
 _INIT = """if True:
-    import fcntl, signal, socket, struct
+    import fcntl, signal, socket, struct, sys
     fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))  # SIOCSIFFLAGS, IFF_UP
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     print("up", flush=True)
-    signal.pause()"""
+    sys.stdin.read()"""  # so that it ends even if the tests are killed
 
 
 class Host:

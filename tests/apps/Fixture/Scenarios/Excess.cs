@@ -1,34 +1,51 @@
-using System.Diagnostics.Tracing;
-
 namespace Fixture;
 
-// More than a monitor keeps: `series` counters in the EventSource Fixture-Excess, and at `go`, `count` exceptions with
-// messages of `length` characters. They come slowly enough not to pass for a storm.
+// As much of everything as is asked for, to try the limits of what is shown of a process:
+//
+//     an exception    of `levels` in all, the outermost with a message of `characters`; a thread waits in its handler
+//     a string        of `characters`, in the one ExcessText
+//     awaits          `awaits` calls of Excess.DeeperAsync, of which the innermost waits for `tasks` that never end
 sealed class Excess : Scenario
 {
-    readonly ExcessSource source = new();
-    readonly int count = Options.Int("count", 1);
-    readonly string message = new('m', Options.Int("length", 10));
+    readonly int levels = Options.Int("levels", 1), characters = Options.Int("characters", 1);
+    readonly TaskCompletionSource<int>[] never =
+        Enumerable.Range(0, Options.Int("tasks", 1)).Select(_ => new TaskCompletionSource<int>()).ToArray();
+    readonly ManualResetEventSlim isHandling = new();
 
-    public Excess() => Work.Kept = Enumerable.Range(0, Options.Int("series", 0))
-        .Select(i => new PollingCounter($"series-{i}", source, () => i)).ToArray();
-
-    public override object Go()
+    public Excess()
     {
-        for (int i = 0; i < count; i++)
+        Work.Kept = new ExcessText { Text = new string('x', characters) };
+        var task = Task.WhenAll(never.Select(source => WaitAsync(source.Task)));
+        for (int count = Options.Int("awaits", 1); count > 0; count--)
+            task = DeeperAsync(task);
+        Work.Start("handler", Handle);
+        isHandling.Wait();
+    }
+
+    public override object Go() => new { };
+
+    static async Task WaitAsync(Task task) => await task;
+
+    static async Task DeeperAsync(Task task) => await task;
+
+    void Handle()
+    {
+        Exception inner = null;
+        for (int level = 1; level < levels; level++)
+            inner = new InvalidOperationException("inner", inner);
+        try
         {
-            try
-            {
-                throw new InvalidOperationException(message);
-            }
-            catch (InvalidOperationException)
-            {
-                Thread.Sleep(1);
-            }
+            throw new InvalidOperationException(new string('m', characters), inner);
         }
-        return new { count };
+        catch (InvalidOperationException)
+        {
+            isHandling.Set();
+            Thread.Sleep(Timeout.Infinite);
+        }
     }
 }
 
-[EventSource(Name = "Fixture-Excess")]
-sealed class ExcessSource : EventSource;
+sealed class ExcessText
+{
+    public string Text;
+}

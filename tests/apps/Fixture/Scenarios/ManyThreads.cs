@@ -4,7 +4,7 @@ namespace Fixture;
 sealed class ManyThreads : Scenario
 {
     readonly int count = Options.Int("threads", 64);
-    readonly int milliseconds = Options.Int("ms", 1000);
+    readonly int milliseconds = Options.Int("ms", 1000), rest = Options.Int("rest", 50);
 
     public override object Go()
     {
@@ -22,7 +22,7 @@ sealed class ManyThreads : Scenario
     [MethodImpl(MethodImplOptions.NoInlining)]
     void SharedWork()
     {
-        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds; Thread.Sleep(50))
+        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds; Thread.Sleep(rest))
             Work.Spin(3);
     }
 }

@@ -4,6 +4,7 @@ import fcntl
 import functools
 import os
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,9 @@ from support.tools import Clrlens, Microsoft, Oracle  # noqa: E402
 
 def pytest_configure():
     # A shell starts a background job with SIGINT ignored, and the programs that tests stop with it would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # A worker may start on another thread, but inherits what its controller has set.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):
